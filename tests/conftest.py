@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+PUBLIC_DATA = Path(os.environ.get("WVSDB_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of real light curves and catalogues, which the repository does not hold."""
+    if not PUBLIC_DATA.is_dir():
+        reason = f"no public test data in {PUBLIC_DATA}; set WVSDB_TEST_DATA"
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
+    return PUBLIC_DATA

@@ -1,0 +1,3 @@
+"""wvsdb, the WISE Variable Star Database."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Numerics on numpy arrays. Nothing here knows a database, a user's file or a network."""

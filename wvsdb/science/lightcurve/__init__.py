@@ -1,0 +1,1 @@
+"""Exposures as they are stored, and the one preparation that every analysis starts from."""
