@@ -1,0 +1,26 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+import wvsdb
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"wvsdb {wvsdb.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The WISE Variable Star Database: periods, features and classes in PostgreSQL."""

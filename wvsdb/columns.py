@@ -1,0 +1,89 @@
+"""The catalogue's columns, defined once for SQL comments, Python tables, the command line and the docs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Row = dict[str, Any]
+PROBABILITY_CLASSES = ("EA", "EW", "RR", "CEP", "DSCT", "LPV", "ROT", "IRR", "CST")
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    kind: type  # int, float, bool, str, list (of text) or dict
+    doc: str
+    unit: str = ""
+
+    @property
+    def comment(self) -> str:
+        return comment(self.doc, self.unit)
+
+
+def comment(doc: str, unit: str = "") -> str:
+    """A column's comment: its meaning, then its unit in square brackets."""
+    return f"{doc} [{unit}]" if unit else doc
+
+
+def unit_in(text: str | None) -> str:
+    """The unit that `comment` wrote."""
+    return text[text.rfind("[") + 1 : -1] if text and text.endswith("]") else ""
+
+
+CATALOG = (
+    Field("source_id", int, "Key of the source; assigned once and never reused."),
+    Field("name", str, "Name of the source; assigned once and never reused."),
+    Field("ra", float, "Right ascension, ICRS; NULL if no file gave a position.", "deg"),
+    Field("dec", float, "Declination, ICRS; NULL if no file gave a position.", "deg"),
+    Field("class", str, "Class code, or `unknown` with the reason in `flags`; NULL until classified."),
+    Field("subclass", str, "Subclass code, where the class has any."),
+    Field("probability", float, "The model's probability of the class."),
+    Field("period_days", float, "Adopted period; the orbital period for a binary.", "d"),
+    Field("period_err_days", float, "One-sigma uncertainty of the adopted period.", "d"),
+    Field("period_verdict", str, "`secure`, `ambiguous` (see the rival period) or `none`."),
+    Field("rival_period_days", float, "The period that fits almost as well, when ambiguous.", "d"),
+    Field("second_period_days", float, "Period of the other mode of a double-mode star.", "d"),
+    Field(
+        "gls_period_days", float, "Highest Lomb-Scargle peak in 0.126-10 d; often half a binary's orbit.", "d"
+    ),
+    Field("epoch_bjd", float, "Time of primary minimum (of maximum for a pulsator), BJD(TDB).", "d"),
+    Field("amplitude_mag", float, "Peak-to-peak amplitude in W1, or in the star's main band.", "mag"),
+    Field("w1_mag", float, "W1 intensity mean, Vega, corrected for saturation.", "mag"),
+    Field("w1_err_mag", float, "Uncertainty of `w1_mag`.", "mag"),
+    Field("w2_mag", float, "W2 intensity mean, Vega, corrected for saturation.", "mag"),
+    Field("w2_err_mag", float, "Uncertainty of `w2_mag`.", "mag"),
+    Field("n_epochs", int, "Detections in the main band that pass the default cuts."),
+    Field("flags", list, "Warnings about the photometry or the result, and the reason for `unknown`."),
+    Field("label", str, "Class given by a person or, failing that, by a catalogue."),
+    Field("label_origin", str, "The person or catalogue that gave the label."),
+    Field("sample", str, "The star's part in making the model: `train`, `test` or `neither`."),
+    Field("model_version", str, "The model that made the result."),
+    *(
+        Field(f"p_{code.lower()}", float, f"The model's probability of {code}.")
+        for code in PROBABILITY_CLASSES
+    ),
+    Field("probabilities", dict, "The model's probability of each of its classes, by code."),
+    Field("anomaly_score", float, "How unlike the model's training stars this one is; higher is stranger."),
+    Field("rival_kind", str, "How the rival period relates to the adopted one."),
+    Field("class_origin", str, "`model`, or the person whose label replaced the model's class."),
+    Field("period_origin", str, "`model`, or the person whose period replaced the model's."),
+)
+
+# Columns that several tables, views and functions share.
+SHARED = (
+    Field("photometry_version", int, "State of the source's photometry; each load that changes it adds one."),
+    Field("feature_version", int, "Version of the code that measured the features."),
+    Field("classification_id", int, "Key of the classification."),
+    Field("file_id", int, "Key of the ingested file."),
+    Field("label_id", int, "Key of the label."),
+    Field("survey", str, "`WISE`, or the name of another survey."),
+    Field("system", str, "The survey and bands that were analysed."),
+    Field("separation_arcsec", float, "Angular distance from the position asked for.", "arcsec"),
+    Field("mjd", float, "Time of mid-exposure as the file gave it; see `time_scale`.", "d"),
+    Field("bjd", float, "BJD(TDB); the uncorrected JD for a source with no position.", "d"),
+    Field("mag", float, "Magnitude in `band`.", "mag"),
+    Field("err_mag", float, "Uncertainty of `mag`.", "mag"),
+    Field("fit_mag", float, "Magnitude of the periodic fit at this time.", "mag"),
+    Field("fundamental_period_days", float, "Which of a double-mode star's periods is the fundamental.", "d"),
+)
+
+FIELDS = {field.name: field for field in (*CATALOG, *SHARED)}

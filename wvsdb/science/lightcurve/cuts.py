@@ -1,0 +1,50 @@
+"""The default quality cuts, and the flags that warn of a star without cutting it."""
+
+import numpy as np
+
+from wvsdb.science.arrays import Mask, Records
+from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.exposures import LOG_RCHI2_SCALE, NOT_GIVEN
+
+POOR_FIT_RCHI2 = 10.0  # bright, isolated stars often reach 3 to 5
+_ZERO, _ONE = 1, 2  # the codes of these counts
+
+
+def usable(rows: Records) -> tuple[Mask, Mask]:
+    """Which rows are good detections, in each of the two bands. A flag that was not given passes.
+
+    Nothing is cut on its magnitude: clipping outliers would remove eclipses.
+    """
+    words = np.ascontiguousarray(rows["quality"])
+    saa_sep = rows["saa_sep_cdeg"]
+    good_frame = (
+        (quality.QUAL_FRAME.codes(words) != _ZERO)
+        & (quality.QI_FACT_TENTHS.codes(words) != _ZERO)
+        & (quality.SSO_FLG.codes(words) < _ONE)
+        & ((saa_sep > 0) | (saa_sep == NOT_GIVEN))
+    )
+
+    def in_band(slot: int) -> Mask:
+        artifact = quality.CC_FLAG[slot].codes(words)
+        good: Mask = (
+            good_frame
+            & np.isfinite(rows[f"mag{slot + 1}"])
+            & (quality.UPPER_LIMIT[slot].codes(words) == 0)
+            & (quality.MOON_MASKED[slot].codes(words) < _ONE)
+            & ((artifact < ord("A")) | (artifact > ord("Z")))
+        )
+        return good
+
+    return in_band(0), in_band(1)
+
+
+def warning_flags(rows: Records, kept: Mask) -> list[str]:
+    """Flags for the faults that most of a star's W1 exposures share."""
+    words = rows["quality"][kept]
+    faults = {
+        "contaminated": quality.CC_FLAG[0].codes(words) >= ord("a"),
+        "blended": (quality.NB.codes(words) > _ONE) | (quality.NA.codes(words) >= _ONE),
+        "poor_fit": rows["log_rchi2_1"][kept] > np.log(POOR_FIT_RCHI2) * LOG_RCHI2_SCALE,
+        "mostly_cut": ~kept,
+    }
+    return [flag for flag, has_fault in faults.items() if 2 * np.count_nonzero(has_fault) > len(has_fault)]

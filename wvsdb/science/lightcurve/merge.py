@@ -1,0 +1,100 @@
+"""Reduce rows from any number of files to one row an exposure, whatever their order."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wvsdb.science.arrays import Ints, Records
+from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.curve import WISE, Series
+from wvsdb.science.lightcurve.exposures import EXPOSURE, NO_FRAME, NO_POSITION, NOT_GIVEN
+
+# Frames are 11 s apart, and files round their times differently.
+SAME_FRAME_DAYS = 1 / 86400
+
+# These describe the frame, not the measurement, so any row of the frame may supply them.
+_FRAME_FLAGS = (quality.QUAL_FRAME, quality.QI_FACT_TENTHS, *quality.MOON_MASKED)
+_FRAME_BITS = sum(field.mask for field in _FRAME_FLAGS)
+_TIE_BREAKERS = ("mag1", "mag2", "err1", "err2", "mjd", "ra_mas", "dec_mas", "log_rchi2_1", "log_rchi2_2")
+
+
+def merge_series(parts: Iterable[Series]) -> tuple[Series, ...]:
+    """One merged series for each survey and band, in name order."""
+    rows_of: dict[tuple[str, str], list[Records]] = {}
+    for part in parts:
+        rows_of.setdefault((part.survey, part.band), []).append(part.exposures)
+    return tuple(
+        Series(survey, band, merge_exposures(rows[0] if len(rows) == 1 else np.concatenate(rows), survey))
+        for (survey, band), rows in sorted(rows_of.items())
+    )
+
+
+def merge_exposures(rows: Records, survey: str = WISE) -> Records:
+    """One star's rows sorted by time, with each exposure once.
+
+    A WISE exposure is its frame, and a row with no frame within a second of a known frame is that
+    frame. Otherwise an exposure is its time and magnitude. Of the rows of one exposure, the one kept
+    has a frame, then the higher `Origin`, then more columns, then the brighter magnitude.
+    """
+    tolerance_days = SAME_FRAME_DAYS if survey == WISE else 0.0
+    mjd = rows["mjd"]
+    gaps_days = mjd[1:] - mjd[:-1]
+    if len(rows) > 1 and gaps_days.min() < 0:
+        rows = rows.take(np.argsort(mjd))
+        gaps_days = np.diff(rows["mjd"])
+    if len(rows) < 2 or (gaps_days.min() > tolerance_days and not _repeats_a_frame(rows)):
+        return rows
+
+    frame = _frames_by_time(rows)
+    frameless = frame == NO_FRAME
+    moment = np.where(frameless, np.cumsum(np.r_[True, gaps_days > tolerance_days]), 0)
+    mag = np.nan_to_num(np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]), nan=np.inf)
+    identity = (np.where(frameless, mag, 0), moment, frame)
+    order = np.lexsort((*_precedence(rows), *identity))
+    starts = np.flatnonzero(np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in identity], 0)])
+
+    kept = rows.take(order[starts])
+    kept["quality"] &= ~_FRAME_BITS
+    for field in _FRAME_FLAGS:
+        kept["quality"] |= np.maximum.reduceat(rows["quality"][order] & field.mask, starts)
+    kept["saa_sep_cdeg"] = np.maximum.reduceat(rows["saa_sep_cdeg"][order], starts)
+    return kept.take(np.lexsort((kept["frame"], kept["mag2"], kept["mag1"], kept["mjd"])))
+
+
+def same_exposures(left: Records, right: Records) -> bool:
+    """Whether two merged arrays hold the same values."""
+    return all(np.array_equal(left[name], right[name], equal_nan=True) for name in EXPOSURE.names or ())
+
+
+def _repeats_a_frame(rows: Records) -> bool:
+    frames = np.sort(rows["frame"])
+    return bool(frames[-1] != NO_FRAME and ((frames[1:] == frames[:-1]) & (frames[1:] != NO_FRAME)).any())
+
+
+def _frames_by_time(rows: Records) -> Ints:
+    """Each row's frame, or that of a row within a second of it."""
+    frame = rows["frame"].astype(np.int64)
+    known = frame != NO_FRAME
+    if known.all() or not known.any():
+        return frame
+    known_mjd = rows["mjd"][known]
+    after = np.minimum(np.searchsorted(known_mjd, rows["mjd"] - SAME_FRAME_DAYS), len(known_mjd) - 1)
+    is_near = np.abs(known_mjd[after] - rows["mjd"]) <= SAME_FRAME_DAYS
+    return np.where(~known & is_near, frame[known][after], frame)
+
+
+def _precedence(rows: Records) -> list[np.ndarray]:
+    """Sort keys, least significant first, that put the row to keep first in a total order."""
+    words = rows["quality"]
+    measured = sum(np.isfinite(rows[name]).astype(int) for name in ("mag1", "err1", "mag2", "err2"))
+    described = (rows["ra_mas"] != NO_POSITION).astype(int) + (rows["log_rchi2_1"] != NOT_GIVEN)
+    for field in (*quality.CC_FLAG, *quality.PH_QUAL, quality.NB, quality.SSO_FLG):
+        described += field.codes(words) != 0
+    return [
+        words & ~_FRAME_BITS,
+        *(rows[name] for name in reversed(_TIE_BREAKERS)),
+        -described,
+        -np.asarray(measured),
+        -quality.ORIGIN.codes(words),
+        rows["frame"] == NO_FRAME,
+    ]

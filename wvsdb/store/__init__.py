@@ -1,0 +1,1 @@
+"""The database: its tables, and the queries and bulk copies that read and write them."""

@@ -1,0 +1,1 @@
+"""Tasks that join files, science and the database."""
