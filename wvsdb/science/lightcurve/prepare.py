@@ -4,7 +4,7 @@ import numpy as np
 
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats, Mask, Records
-from wvsdb.science.lightcurve import cuts, noise, quality
+from wvsdb.science.lightcurve import cuts, noise, quality, saturation
 from wvsdb.science.lightcurve.barycentre import barycentric_mjd, is_a_date
 from wvsdb.science.lightcurve.curve import (
     MAX_EXPOSURES,
@@ -57,6 +57,7 @@ def _prepare_survey(curve: LightCurve, all_series: list[Series]) -> PreparedCurv
         kept = cuts.usable(rows)
         if survey == WISE:
             flags += cuts.warning_flags(rows, kept[0])
+            flags += saturation.warning_flags(rows, kept)
         names = ("W1", "W2") if survey == WISE else (series.band,)
         bands += [_band(survey, name, rows, time, kept[slot], slot) for slot, name in enumerate(names)]
 
@@ -84,6 +85,8 @@ def _band(survey: str, name: str, rows: Records, time: Floats, kept: Mask, slot:
             err[missing] = noise.typical_wise_error_mag(name, np.median(mag[missing], keepdims=True))
         else:
             err[missing] = noise.scatter_error_mag(time, mag)
+    if survey == WISE:
+        mag, err = saturation.correct_saturation(time, mag, err, slot)
     return Band(name, time, mag, err), bool(len(missing) and missing.all())
 
 

@@ -1,0 +1,1 @@
+"""Simulated WISE light curves with their truth. Start from `field.simulate_field`."""
