@@ -1,0 +1,143 @@
+"""The one place where votes become a class."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wvsdb.errors import InputError
+from wvsdb.science.arrays import Floats, Floats32, Ints
+from wvsdb.science.classes import UNKNOWN
+from wvsdb.science.classification.model import Model, vote_shares
+from wvsdb.science.classification.periods import Ephemeris, ephemeris_for
+from wvsdb.science.features import Measurement
+
+# Why a star is unknown.
+TOO_FEW_POINTS = "too_few_points"
+UNTRAINED_SURVEY = "untrained_survey"
+NOT_VARIABLE = "not_variable"
+ANOMALOUS = "anomalous"
+BELOW_THRESHOLD = "below_threshold"
+UNKNOWN_REASONS = (TOO_FEW_POINTS, UNTRAINED_SURVEY, NOT_VARIABLE, ANOMALOUS, BELOW_THRESHOLD)
+
+SIMULATED_MODEL = "simulated_model"
+PERIOD_FROM_CLASS = "period_from_class"
+
+MIN_VARIABILITY_SIGMA = 3.0
+MAX_ANOMALY_SCORE = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """One star's result. A number that has no value is NaN."""
+
+    class_code: str
+    subclass: str | None
+    probability: float  # NaN for `unknown`
+    probabilities: dict[str, float]  # by class; empty where the model does not apply to the star
+    votes: dict[str, float]  # by class, the raw share of the trees; empty with too few points
+    anomaly_score: float
+    flags: tuple[str, ...]
+    period_days: float
+    period_err_days: float
+    period_verdict: str
+    rival_period_days: float
+    rival_kind: str | None
+    second_period_days: float
+    epoch_bjd: float
+
+
+def decide(
+    model: Model,
+    measurements: Sequence[Measurement],
+    *,
+    thresholds: Mapping[str, float] | None = None,
+    priors: Mapping[str, float] | None = None,
+    training_rows: ArrayLike | None = None,
+) -> list[Decision]:
+    """Classify stars. A star's result does not depend on the others in the call.
+
+    `thresholds` replace the model's own for the classes that they name. Where `training_rows` is not
+    negative, the star is that row of the model's training matrix, and only the trees that were grown
+    without it vote.
+    """
+    limits = {**model.thresholds, **model.by_class(thresholds or {}, "thresholds", highest=1)}
+    matrix = model.inputs(measurements)
+    votes = _votes(model, matrix, training_rows)
+    by_label = model.label_probabilities(votes, priors)
+    by_class = model.add_up(by_label)
+    winners = by_class.argmax(axis=1)
+    best_labels = (by_label * model.membership.T[winners]).argmax(axis=1)
+    results = zip(
+        measurements,
+        winners.tolist(),
+        best_labels.tolist(),
+        by_class.tolist(),
+        model.add_up(vote_shares(votes)).tolist(),
+        anomaly_scores(model, matrix, winners).tolist(),
+        strict=True,
+    )
+    decisions = []
+    for measurement, winner, best_label, probabilities, shares, anomaly in results:
+        code, label = model.classes[winner], model.labels[best_label]
+        reason = _objection(model, measurement, code)
+        applies = reason is None
+        if applies and anomaly > MAX_ANOMALY_SCORE:
+            reason = ANOMALOUS
+        elif applies and probabilities[winner] < limits.get(code, 0):
+            reason = BELOW_THRESHOLD
+        is_aperiodic = reason == NOT_VARIABLE or (reason is None and code not in model.periodic_classes)
+        ephemeris = Ephemeris() if is_aperiodic else ephemeris_for(UNKNOWN if reason else code, measurement)
+        own_flags = (reason, ephemeris.from_class and PERIOD_FROM_CLASS, model.simulated and SIMULATED_MODEL)
+        decisions.append(
+            Decision(
+                class_code=UNKNOWN if reason else code,
+                subclass=None if reason or label == code else label,
+                probability=math.nan if reason else probabilities[winner],
+                probabilities=dict(zip(model.classes, probabilities, strict=True)) if applies else {},
+                votes={} if reason == TOO_FEW_POINTS else dict(zip(model.classes, shares, strict=True)),
+                anomaly_score=anomaly if applies else math.nan,
+                flags=tuple(dict.fromkeys([*measurement.flags, *filter(None, own_flags)])),  # type: ignore[list-item]
+                period_days=ephemeris.period_days,
+                period_err_days=ephemeris.period_err_days,
+                period_verdict=ephemeris.period_verdict,
+                rival_period_days=ephemeris.rival_period_days,
+                rival_kind=ephemeris.rival_kind,
+                second_period_days=ephemeris.second_period_days,
+                epoch_bjd=ephemeris.epoch_bjd,
+            )
+        )
+    return decisions
+
+
+def anomaly_scores(model: Model, matrix: Floats32, winners: Ints) -> Floats:
+    """How far each star is from the training stars of its winning class; past 1 it is anomalous."""
+    scores = np.empty(len(matrix))
+    for index in set(winners.tolist()):
+        chosen = winners == index
+        scores[chosen] = model.class_space(index).distances(matrix[chosen])
+    return scores
+
+
+def _votes(model: Model, matrix: Floats32, training_rows: ArrayLike | None) -> NDArray[np.int32]:
+    votes = model.forest.votes(matrix)
+    if training_rows is not None:
+        rows = np.asarray(training_rows, np.int64)
+        if rows.shape != (len(matrix),) or (rows >= len(model.matrix)).any():
+            raise InputError(f"training_rows needs one number below {len(model.matrix)} for each star.")
+        for star in np.flatnonzero(rows >= 0):
+            votes[star] = model.votes_without(matrix[star], rows[star])
+    return votes
+
+
+def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
+    """Why the forest's answer means nothing for this star."""
+    if TOO_FEW_POINTS in measurement.flags:
+        return TOO_FEW_POINTS
+    if measurement.system not in model.systems:
+        return UNTRAINED_SURVEY
+    # A forest must choose among its classes, so one that knows no constants would give noise a class.
+    varies = measurement.period_verdict != "none" or measurement["variability_sigma"] >= MIN_VARIABILITY_SIGMA
+    return NOT_VARIABLE if code in model.periodic_classes and not varies else None

@@ -1,0 +1,272 @@
+"""A trained classifier, with all that is needed to apply, explain and audit it."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wvsdb.errors import InputError, ModelError
+from wvsdb.science.arrays import Floats, Floats32, Ints
+from wvsdb.science.classes import UNKNOWN
+from wvsdb.science.classification import calibration, container
+from wvsdb.science.classification.anomaly import ClassSpace
+from wvsdb.science.features import FEATURE_INDEX, Measurement
+from wvsdb.science.forest.bagging import out_of_bag_bits
+from wvsdb.science.forest.trees import Forest, as_inputs
+
+TITLE = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,47}")
+MAX_TRAINING_STARS = 500_000
+MAX_SEED = 2**32 - 1
+
+_DTYPES = {
+    "tree_sizes": "<u4",
+    "codes": "<u2",
+    "thresholds": "<f4",
+    "matrix": "<f4",
+    "targets": "u1",
+    "out_of_bag_votes": "<u2",
+    "calibration": "<f8",
+    "anomaly": "<f4",
+}
+_HEADER = {  # each field's type, and that of its items
+    "title": (str, str),
+    "classes": (list, str),
+    "periodic_classes": (list, str),
+    "labels": (list, str),
+    "label_classes": (list, int),
+    "feature_names": (list, str),
+    "feature_version": (int, None),
+    "systems": (list, str),
+    "simulated": (bool, None),
+    "seed": (int, None),
+    "priors": (dict, float),
+    "thresholds": (dict, float),
+    "metadata": (dict, None),
+}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Trees vote for *labels*, the most specific codes of the training set; each label has a class."""
+
+    title: str
+    classes: tuple[str, ...]
+    periodic_classes: tuple[str, ...]
+    labels: tuple[str, ...]
+    label_classes: tuple[int, ...]  # each label's place in `classes`
+    feature_names: tuple[str, ...]
+    feature_version: int
+    systems: tuple[str, ...]  # the surveys and bands that it was trained for
+    simulated: bool
+    seed: int  # fixes which stars each tree was grown on
+    priors: Mapping[str, float]  # the mix of classes that its probabilities assume
+    thresholds: Mapping[str, float]  # the probability below which a star of a class is unknown
+    metadata: Mapping[str, Any]
+    forest: Forest
+    matrix: Floats32  # the training stars' features
+    targets: Ints  # their places in `labels`
+    out_of_bag_votes: NDArray[np.uint16]  # (star, label)
+    calibration: Floats  # (term, label)
+    anomaly: Floats32  # (centre | spread | weight, class, feature)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {', '.join(self.classes)}; {self.forest.n_trees} trees>"
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the model's whole content."""
+        return container.checksum(*self._parts()).hex()
+
+    @property
+    def name(self) -> str:
+        """The title and the start of the digest: one name means one model, in any database."""
+        return f"{self.title}-{self.digest[:10]}"
+
+    def to_bytes(self) -> bytes:
+        return container.pack(*self._parts())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Read a model file, checking everything that later code relies on."""
+        try:
+            header, arrays, checksum = container.unpack(data, _DTYPES)
+            fields = _checked_fields(header)
+            n_features, n_labels = len(fields["feature_names"]), len(fields["labels"])
+            sizes, codes, thresholds = (
+                arrays[name].ravel() for name in ("tree_sizes", "codes", "thresholds")
+            )
+            model = cls(
+                **fields,
+                forest=Forest.from_arrays(sizes, codes, thresholds, n_features, n_labels),
+                matrix=arrays["matrix"],
+                targets=arrays["targets"].ravel().astype(np.int64),
+                out_of_bag_votes=arrays["out_of_bag_votes"],
+                calibration=arrays["calibration"],
+                anomaly=arrays["anomaly"].reshape(3, len(fields["classes"]), n_features),
+            )
+            model._check()
+        except ValueError as error:
+            raise ModelError(f"The model file is damaged: {error}. Export or train it again.") from error
+        model.__dict__["digest"] = checksum.hex()
+        return model
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Where the model's inputs are in a measurement's values."""
+        missing = [name for name in self.feature_names if name not in FEATURE_INDEX]
+        if missing:
+            raise ModelError(
+                f"Model {self.name} needs features that this wvsdb does not measure: {', '.join(missing)}. "
+                "Run `wvsdb train` for a new one."
+            )
+        return np.array([FEATURE_INDEX[name] for name in self.feature_names])
+
+    def inputs(self, measurements: Sequence[Measurement]) -> Floats32:
+        """The matrix (star, feature) that the forest takes."""
+        rows = [measurement.values[self.columns] for measurement in measurements]
+        return as_inputs(np.reshape(rows, (len(rows), len(self.columns))))
+
+    @cached_property
+    def membership(self) -> Floats:
+        """(label, class): 1 where the label belongs to the class."""
+        return np.eye(len(self.classes))[list(self.label_classes)]
+
+    def add_up(self, by_label: Floats) -> Floats:
+        """(star, label) summed to (star, class). Unlike a matrix product, it rounds alike in any batch."""
+        return np.asarray((by_label[:, :, None] * self.membership).sum(axis=1))
+
+    def trees_without(self, training_row: int) -> Ints:
+        """The trees that were grown without a training star; all of them for a negative row."""
+        if training_row >= len(self.matrix):
+            raise InputError(f"Model {self.name} has no training row {training_row}.")
+        if training_row >= 0 and len(trees := np.flatnonzero(self._unseen(training_row))):
+            return trees
+        return np.arange(self.forest.n_trees)
+
+    def votes_without(self, row: Floats32, training_row: int) -> Ints:
+        """The votes of `trees_without` for a star as it is now, which new photometry may have changed."""
+        if 0 <= training_row < len(self.matrix):
+            stored = self.out_of_bag_votes[training_row]
+            if stored.any() and np.array_equal(row, self.matrix[training_row], equal_nan=True):
+                return np.array(stored, np.int64)
+        leaves = self.forest.leaves(row[None])[0, self.trees_without(training_row)]
+        return np.bincount(self.forest.leaf_labels(leaves), minlength=len(self.labels))
+
+    def label_probabilities(self, votes: NDArray[Any], priors: Mapping[str, float] | None = None) -> Floats:
+        """Calibrated probabilities (star, label) from vote counts.
+
+        `priors` replace the model's own mix of classes (Masci et al. 2014, Eq. 13). If they name every
+        class they may have any scale; otherwise the other classes share what is left of 1.
+        """
+        probabilities = calibration.calibrate(vote_shares(votes), self.calibration)
+        if priors:
+            probabilities *= self.membership @ self._prior_ratios(priors)
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities
+
+    def by_class(self, values: Mapping[str, float], what: str, highest: float = math.inf) -> dict[str, float]:
+        """A user's number for each of some classes, checked. Codes may be in any letter case."""
+        codes = {code.upper(): code for code in self.classes}
+        checked = {}
+        for code, value in values.items():
+            if (known := code if code in self.classes else codes.get(str(code).upper())) is None:
+                raise InputError(
+                    f"The {what} name {code!r}; the model's classes are {', '.join(self.classes)}."
+                )
+            is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+            if not (is_number and 0 <= value <= min(highest, 1e100)):
+                allowed = "at least 0" if highest == math.inf else f"from 0 to {highest:g}"
+                raise InputError(f"The {what} give {code} {value!r}; it must be a number, {allowed}.")
+            checked[known] = float(value)
+        return checked
+
+    def class_space(self, index: int) -> ClassSpace:
+        """The training stars of one class, as the anomaly score sees them."""
+        spaces: dict[int, ClassSpace] = self.__dict__.setdefault("_spaces", {})
+        if index not in spaces:
+            members = self.matrix[np.take(self.label_classes, self.targets) == index]
+            spaces[index] = ClassSpace.around(members, *self.anomaly[:, index])
+        return spaces[index]
+
+    def _unseen(self, training_row: int) -> NDArray[np.uint8]:
+        return self._out_of_bag_bits[:, training_row >> 3] & np.uint8(0x80 >> (training_row & 7))
+
+    @cached_property
+    def _out_of_bag_bits(self) -> NDArray[np.uint8]:
+        return out_of_bag_bits(self.seed, self.forest.n_trees, len(self.matrix))
+
+    def _prior_ratios(self, priors: Mapping[str, float]) -> Floats:
+        given = self.by_class(priors, "priors")
+        left_over = 1 - sum(given.values())
+        others = sum(share for code, share in self.priors.items() if code not in given)
+        if others and left_over < -1e-9:
+            raise InputError("The priors add up to more than 1. Lower them, or give one for every class.")
+        rest = max(left_over, 0) / others if others else 0
+        ratios = np.array([given[c] / self.priors[c] if c in given else rest for c in self.classes])
+        if not ratios.any():
+            raise InputError("The priors are all zero. Give at least one class a prior above 0.")
+        return np.asarray(ratios / ratios.max())
+
+    def _parts(self) -> tuple[dict[str, Any], container.Arrays]:
+        columns = {**self.forest.to_arrays(), "targets": self.targets}
+        arrays = {
+            **{name: column[:, None] for name, column in columns.items()},
+            "matrix": self.matrix,
+            "out_of_bag_votes": self.out_of_bag_votes,
+            "calibration": self.calibration,
+            "anomaly": self.anomaly.reshape(-1, len(self.feature_names)),
+        }
+        header = {name: getattr(self, name) for name in _HEADER}
+        return header, {name: arrays[name].astype(dtype, copy=False) for name, dtype in _DTYPES.items()}
+
+    def _check(self) -> None:
+        n_stars, n_labels, classes = len(self.targets), len(self.labels), set(self.classes)
+        names = (self.classes, self.labels, self.feature_names)
+        _require(TITLE.fullmatch(self.title), "title")
+        _require(all(len(set(each)) == len(each) for each in names), "names")
+        _require(all(0 < len(name) <= 200 and name.isprintable() for each in names for name in each), "names")
+        _require(UNKNOWN not in classes and classes >= set(self.periodic_classes), "classes")
+        _require(len(self.label_classes) == n_labels, "labels")
+        _require(set(self.label_classes) == set(range(len(classes))), "labels")
+        _require(0 <= self.seed <= MAX_SEED and 0 <= self.feature_version < 2**15, "numbers")
+        _require(set(self.priors) == classes and all(1e-9 < p <= 1 for p in self.priors.values()), "priors")
+        _require(set(self.thresholds) <= classes, "thresholds")
+        _require(all(0 <= threshold <= 1 for threshold in self.thresholds.values()), "thresholds")
+        _require(self.matrix.shape == (n_stars, len(self.feature_names)), "training stars")
+        _require(n_stars <= MAX_TRAINING_STARS and not np.isinf(self.matrix).any(), "training stars")
+        counts = np.bincount(self.targets)
+        _require(len(counts) == n_labels and counts.all(), "training labels")
+        _require(self.out_of_bag_votes.shape == (n_stars, n_labels), "out-of-bag votes")
+        _require(self.calibration.shape == (calibration.N_TERMS, n_labels), "calibration")
+        _require((np.abs(self.calibration) <= calibration.MAX_COEFFICIENT).all(), "calibration")
+        _require((np.abs(self.anomaly) < 1e15).all() and (self.anomaly[1] > 0).all(), "anomaly scales")
+
+
+def vote_shares(votes: NDArray[Any]) -> Floats:
+    """Each label's share of a star's votes (Masci et al. 2014, Eq. 12); equal shares if there are none."""
+    totals = votes.sum(axis=1, keepdims=True)
+    shares = np.full(votes.shape, 1 / votes.shape[1])
+    np.divide(votes, totals, out=shares, where=totals > 0)
+    return shares
+
+
+def _checked_fields(header: Any) -> dict[str, Any]:
+    _require(isinstance(header, dict) and header.keys() == _HEADER.keys(), "fields")
+    for name, (kind, item_kind) in _HEADER.items():
+        value = header[name]
+        _require(type(value) is kind, name)
+        if item_kind is not None:
+            _require(
+                all(type(item) is item_kind for item in (value.values() if kind is dict else value)), name
+            )
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in header.items()}
+
+
+def _require(condition: object, what: str) -> None:
+    if not condition:
+        raise ValueError(f"invalid {what}")
