@@ -21,11 +21,15 @@ _CATALOGUE = (
     Feature("rival_period_days", "d", "The period that fits next best, where the choice is in doubt."),
     Feature("second_period_days", "d", "Period of a second pulsation mode."),
     Feature("epoch_bjd", "d", "BJD (TDB) of a minimum of light; of a maximum for a pulsator."),
+    Feature("epoch_min_bjd", "d", "BJD (TDB) of the deepest minimum of the fit."),
+    Feature("epoch_max_bjd", "d", "BJD (TDB) of the highest maximum of the fit."),
+    Feature("minima_per_period", "", "Minima of the fit in one period: 1 or 2."),
     Feature("amplitude_mag", "mag", "Peak-to-peak amplitude in W1, or in another survey's first band."),
     Feature("w1_mag", "mag", "Intensity mean of W1, corrected for saturation."),
     Feature("w1_err_mag", "mag", "Standard error of the mean W1."),
     Feature("w2_mag", "mag", "Intensity mean of W2, corrected for saturation."),
     Feature("w2_err_mag", "mag", "Standard error of the mean W2."),
+    Feature("mean_mag", "mag", "Intensity mean of the first band, whichever it is."),
     Feature("n_epochs", "", "Number of usable detections in the first band."),
 )
 
@@ -39,10 +43,95 @@ _PAPER = (
     Feature("phi31_rad", "rad", "Relative phase phi3 - 3 phi1 of the same fit."),
 )
 
-FEATURES = _CATALOGUE + _PAPER
+_PERIOD = (
+    Feature("cycle_days", "d", "Time from one minimum to the next: the period, or half of a binary's orbit."),
+    Feature("period_log_fap", "", "Log10 of the best period's false-alarm probability."),
+    Feature("period_security", "", "The verdict as a number: 0 none, 1 ambiguous, 2 secure."),
+    Feature("eclipse_fit", "", "1 if the period search preferred an eclipsing shape, else 0."),
+    Feature("mode_ratio", "", "Shorter over longer period of a double-mode star; 1 with one mode."),
+    Feature("gls_power", "", "Share of the variance that the Lomb-Scargle peak explains."),
+)
+
+_SHAPE = (
+    Feature("fit_amplitude_mag", "mag", "Peak-to-peak amplitude of the fit, whatever the verdict."),
+    Feature("minimum_width", "", "Width of the fit's deepest minimum at half depth, in cycles."),
+    Feature("fit_median_depth", "", "The fit's median level, from 0 at maximum to 1 at minimum."),
+    Feature("second_minimum_depth", "", "Depth of the fit's second minimum over that of its first."),
+    Feature("second_minimum_shift", "", "Distance in phase of the second minimum from 0.5."),
+    Feature("a1_mag", "mag", "First amplitude of a weighted six-term Fourier series over the cycle."),
+    Feature("a2_ratio", "", "Second amplitude over the first."),
+    Feature("a3_ratio", "", "Third amplitude over the first."),
+    Feature("high_harmonic_ratio", "", "Fourth to sixth amplitudes, in quadrature, over the first."),
+    Feature("a2_cos", "", "(A2 / A1) cos(phi2 - 2 phi1)."),
+    Feature("a2_sin", "", "(A2 / A1) sin(phi2 - 2 phi1)."),
+    Feature("a3_cos", "", "(A3 / A1) cos(phi3 - 3 phi1)."),
+    Feature("a3_sin", "", "(A3 / A1) sin(phi3 - 3 phi1)."),
+    Feature("a4_cos", "", "(A4 / A1) cos(phi4 - 4 phi1)."),
+    Feature("a4_sin", "", "(A4 / A1) sin(phi4 - 4 phi1)."),
+    Feature("rise_share", "", "Share of the cycle from minimum to maximum light."),
+    Feature("profile_0", "", "Level within 0.03 cycles of the minimum, from 0 (brightest bin) to 1."),
+    Feature("profile_1", "", "Level 0.03 to 0.07 cycles from the minimum."),
+    Feature("profile_2", "", "Level 0.07 to 0.12 cycles from the minimum."),
+    Feature("profile_3", "", "Level 0.12 to 0.19 cycles from the minimum."),
+    Feature("profile_4", "", "Level 0.19 to 0.28 cycles from the minimum."),
+    Feature("profile_5", "", "Level 0.28 to 0.39 cycles from the minimum."),
+    Feature("profile_6", "", "Level 0.39 to 0.5 cycles from the minimum."),
+    Feature("profile_depth_mag", "mag", "Faintest of those bins less the brightest."),
+    Feature(
+        "profile_asymmetry", "", "Level before the minimum less that after it, 0.07 to 0.39 cycles away."
+    ),
+    Feature("odd_even_depth", "", "Half the difference between odd and even minima, over A1."),
+    Feature("odd_even_maxima", "", "Half the difference between odd and even maxima, over A1."),
+    Feature("odd_even_f", "", "F statistic of the difference between odd and even cycles."),
+    Feature("residual_share", "", "Share of the variance that the Fourier series leaves."),
+    Feature("residual_to_amplitude", "", "Scatter about the series, over A1."),
+    Feature("residual_chi2", "", "Median squared residual, in units of the errors."),
+    Feature("residual_visit_f", "", "F statistic of the residuals' change from visit to visit."),
+    Feature(
+        "fold_roughness", "", "Half the mean squared step between neighbours in phase, over the variance."
+    ),
+)
+
+_SCATTER = (
+    Feature(
+        "variability_sigma", "", "Significance of any variation, robust to outliers; under 3 for constants."
+    ),
+    Feature("scatter_mag", "mag", "Weighted standard deviation."),
+    Feature("range_mag", "mag", "Spread between the 2nd and 98th percentiles."),
+    Feature("quartile_range_mag", "mag", "Spread between the quartiles."),
+    Feature("core_share", "", "The quartiles' spread over that of the 2nd and 98th percentiles."),
+    Feature("tail_skew", "", "Skew from the 2nd, 50th and 98th percentiles; positive for dips."),
+    Feature("body_skew", "", "Skew from the 10th, 50th and 90th percentiles."),
+    Feature("skewness", "", "Weighted third moment; positive for dips."),
+    Feature("kurtosis", "", "Weighted fourth moment; 3 for Gaussian noise."),
+    Feature("faint_share", "", "Share of points over 3 robust sigma fainter than the median."),
+    Feature("bright_share", "", "Share of points over 3 robust sigma brighter than the median."),
+    Feature("chi2_per_point", "", "Mean squared deviation in units of the errors, without the two largest."),
+    Feature("change_minutes", "", "Half the mean squared change within 0.03 d, over the variance."),
+    Feature("change_orbit", "", "The same over 0.03 to 0.1 d: one orbit of WISE."),
+    Feature("change_hours", "", "The same over 0.1 to 0.23 d."),
+    Feature("change_half_day", "", "The same over 0.23 to 0.5 d."),
+    Feature("change_day", "", "The same over 0.5 to 2 d."),
+    Feature("within_visit_mag", "mag", "Scatter about each visit's mean."),
+    Feature("within_visit_chi2", "", "The same as a reduced chi-square, without the two largest terms."),
+    Feature("between_visit_share", "", "Share of the variance that lies between visits."),
+    Feature("next_visit_correlation", "", "Correlation of each visit's mean with the next."),
+    Feature("next_year_correlation", "", "Correlation of each visit's mean with the next but one."),
+    Feature("visit_skewness", "", "Skewness of the visits' means; negative for outbursts."),
+)
+
+_BANDS = (
+    Feature("colour_mag", "mag", "W1 - W2, or another survey's first band less its second."),
+    Feature("amplitude_ratio", "", "Slope of the second band against the first."),
+    Feature("band_correlation", "", "Correlation of the two bands, with outliers clipped."),
+    Feature("band_step_correlation", "", "Correlation of the two bands' steps within visits."),
+)
+
+_EXTENDED = _PERIOD + _SHAPE + _SCATTER + _BANDS
+FEATURES = _CATALOGUE + _PAPER + _EXTENDED
 FEATURE_INDEX = {feature.name: index for index, feature in enumerate(FEATURES)}
 PAPER_FEATURES = tuple(feature.name for feature in _PAPER)
-EXTENDED_FEATURES = ("period_days", "amplitude_mag", *PAPER_FEATURES)
+EXTENDED_FEATURES = (*(feature.name for feature in _EXTENDED), "gls_period_days", "stetson_l")
 
 
 @dataclass(frozen=True, slots=True)

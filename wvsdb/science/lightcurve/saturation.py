@@ -50,6 +50,11 @@ def saturated_reading(true_mag: Floats, slot: int) -> Floats:
     return true_mag - np.interp(true_mag, np.add(measured, bias), bias)
 
 
+def correction_error_mag(corrected_mag: float, slot: int) -> float:
+    """How far the correction may be off for one star: the published tables give about 28 % of it."""
+    return 0.28 * float(corrected_mag - saturated_reading(np.array([corrected_mag]), slot)[0])
+
+
 def warning_flags(rows: Records, kept: tuple[Mask, Mask]) -> list[str]:
     """`saturated`, if more than a tenth of the usable exposures of either band are past the onset."""
     for slot, onset_mag in enumerate(_ONSET_MAG):

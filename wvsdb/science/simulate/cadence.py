@@ -15,6 +15,7 @@ from wvsdb.science.lightcurve.exposures import frame_code
 CRYOGENIC_MJD = (55203.0, 55593.5)
 NEOWISE_MJD = (56639.8, 60523.3)
 SPANS = {"full": (CRYOGENIC_MJD, NEOWISE_MJD), "2010": (CRYOGENIC_MJD,), "neowise": (NEOWISE_MJD,)}
+Span = str | tuple[float, float]  # a name in SPANS, or a first and last MJD within NEOWISE
 
 _OBLIQUITY_RAD = np.radians(23.4393)
 _FRAME_DAYS = 11 / 86400
@@ -85,8 +86,8 @@ def _orbits_in_view(rng: np.random.Generator, scan_deg: Floats, lon_deg: float, 
     return in_view
 
 
-def wise_cadence(rng: np.random.Generator, ra_deg: float, dec_deg: float, span: str = "full") -> Cadence:
-    """The frames that cover a position during one of the `SPANS`, before any quality cut."""
+def wise_cadence(rng: np.random.Generator, ra_deg: float, dec_deg: float, span: Span = "full") -> Cadence:
+    """The frames that cover a position during a span, before any quality cut."""
     lon_deg, lat_deg = ecliptic_deg(ra_deg, dec_deg)
     start_mjd, _ = _orbits()
     morning, evening = (_orbits_in_view(rng, side, lon_deg, lat_deg) for side in _scan_longitudes_deg())
@@ -101,6 +102,7 @@ def wise_cadence(rng: np.random.Generator, ra_deg: float, dec_deg: float, span: 
     row = np.repeat(np.arange(len(scan)), copies)
     frame_num = frame_num[row] + (np.diff(row, prepend=-1) == 0)
     mjd = (start_mjd[orbit] + side * half_days)[row] + frame_num * _FRAME_DAYS
-    in_span = np.logical_or.reduce([(mjd > start) & (mjd < stop) for start, stop in SPANS[span]])
+    windows = SPANS[span] if isinstance(span, str) else (span,)
+    in_span = np.logical_or.reduce([(mjd > start) & (mjd < stop) for start, stop in windows])
     letter, number = np.divmod(scan[row], 99_000)
     return Cadence(np.round(mjd[in_span], 8), frame_code(number + 1000, letter * 17, frame_num)[in_span])

@@ -10,7 +10,7 @@ from wvsdb.errors import InputError
 from wvsdb.science.classes import top_level
 from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD, barycentric_mjd
 from wvsdb.science.lightcurve.curve import WISE, WISE_BANDS, LightCurve, PositionOrigin, Series
-from wvsdb.science.simulate.cadence import SPANS, Cadence, wise_cadence
+from wvsdb.science.simulate.cadence import SPANS, Cadence, Span, wise_cadence
 from wvsdb.science.simulate.photometry import Columns, observe
 from wvsdb.science.simulate.populations import Population, select_populations
 from wvsdb.science.simulate.signal import Rng
@@ -24,7 +24,7 @@ class FieldDesign:
     """What to simulate. The default is every class over the whole sky and mission, in both bands."""
 
     classes: Sequence[str] | None = None  # class or subclass codes
-    span: str = "full"  # or "2010", or "neowise"
+    span: Span = "full"
     columns: Columns = Columns()  # noqa: RUF009 (frozen)
     w1_mags: tuple[float, float] | None = None  # draw evenly between these, not as each class is found
     min_signal_to_noise: float = 0.0  # redraw a variable until its variation is this clear
@@ -32,7 +32,7 @@ class FieldDesign:
 
     def __post_init__(self) -> None:
         select_populations(self.classes)
-        if self.span not in SPANS:
+        if isinstance(self.span, str) and self.span not in SPANS:
             raise InputError(f"There is no mission span {self.span!r}. Choose from {', '.join(SPANS)}.")
         if self.w1_mags is not None and not 2 <= self.w1_mags[0] <= self.w1_mags[1] <= 18:
             raise InputError(f"W1 magnitudes {self.w1_mags} must run from bright to faint, within 2 to 18.")
@@ -134,6 +134,10 @@ def simulate_star(index: int, seed: int, design: FieldDesign | None = None) -> S
     ra_deg, dec_deg = field_position_deg(index, seed, design.cone_deg)
     population = draw_population(rng, design)
     cadence = wise_cadence(rng, ra_deg, dec_deg, design.span)
+    if len(cadence.mjd) == 0:
+        raise InputError(
+            f"WISE did not pass over the star during MJD {design.span}. Give a span of 250 days or more."
+        )
     for _ in range(_MAX_DRAWS):
         star = simulate_on_cadence(
             rng, population, cadence, f"SIM-{seed}-{index:06d}", ra_deg, dec_deg, design

@@ -1,0 +1,117 @@
+"""Features of the folded curve.
+
+They are measured on the *cycle*, the time from one minimum to the next, which is half of a binary's orbit.
+A star then has the same features whether the period search called it a binary or a pulsator, and what
+differs between odd and even cycles is measured apart.
+"""
+
+import math
+
+import numpy as np
+
+from wvsdb.science.arrays import Floats
+from wvsdb.science.features.harmonics import amplitudes_and_phases, fourier_design, solve_ridge
+from wvsdb.science.features.sample import Sample, median
+from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
+from wvsdb.science.periods.solution import FoldedFit
+
+_ORDER = 6
+# Pulls each term towards 0 as one more point would, and high ones harder: it decides only in phase gaps.
+_PENALTY = np.concatenate(([1e-9], 0.05 * np.repeat(np.arange(1.0, _ORDER + 1), 2) ** 2))
+# Columns of a series over two cycles: the harmonics of one cycle, and the first three between them.
+_EVEN_COLUMNS = [0, *(4 * harmonic + part for harmonic in range(1, _ORDER + 1) for part in (-1, 0))]
+_ODD_COLUMNS = [1, 2, 5, 6, 9, 10]
+_CYCLE = fourier_design(np.arange(100) / 100, _ORDER)
+# Edges of the bins of phase on each side of the minimum: narrow where an eclipse would be.
+_PROFILE_EDGES = np.array([0.03, 0.07, 0.12, 0.19, 0.28, 0.39])
+_PROFILE_BINS = len(_PROFILE_EDGES) + 1
+_SECOND_MINIMUM_DEPTH = {True: 0.05, False: 0.35}  # of the first, by whether the fit is of eclipses
+
+
+def fit_features(fit: FoldedFit, is_eclipsing: bool) -> dict[str, float]:
+    """The minima of the period search's own fit."""
+    n, deepest, highest = len(fit.mag), int(fit.mag.argmax()), int(fit.mag.argmin())
+    amplitude_mag = fit.mag[deepest] - fit.mag[highest]
+    depth = (np.concatenate((fit.mag[deepest:], fit.mag[:deepest])) - fit.mag[highest]) / amplitude_mag
+    prominence = depth - np.maximum(np.minimum.accumulate(depth), np.minimum.accumulate(depth[::-1])[::-1])
+    second = int(prominence.argmax())
+    minima = 2 if prominence[second] > _SECOND_MINIMUM_DEPTH[is_eclipsing] else 1
+    cycles = 2 if is_eclipsing else minima
+    is_shallow = depth < 0.5
+    features = {
+        "minima_per_period": minima,
+        "cycle_days": fit.period / cycles,
+        "fit_amplitude_mag": amplitude_mag,
+        "epoch_min_bjd": JD_MINUS_MJD + fit.epoch + fit.period * deepest / n,
+        "epoch_max_bjd": JD_MINUS_MJD + fit.epoch + fit.period * highest / n,
+        "minimum_width": cycles * (is_shallow.argmax() + is_shallow[::-1].argmax()) / n,
+        "fit_median_depth": median(depth),
+        # A pulsator's minima are all alike, as a twin binary's are.
+        "second_minimum_depth": prominence[second] if cycles == 2 else 1.0,
+        "second_minimum_shift": abs(second / n - 0.5) if minima == 2 else 0.0,
+    }
+    return features
+
+
+def _profile(sample: Sample, phase: Floats) -> dict[str, float]:
+    """Mean magnitudes in bins around the minimum, from 0 for the brightest to 1 for the faintest."""
+    from_minimum = (phase + 0.5) % 1 - 0.5
+    bins = np.searchsorted(_PROFILE_EDGES, np.abs(from_minimum)) + _PROFILE_BINS * (from_minimum > 0)
+    weight = np.bincount(bins, sample.weight, 2 * _PROFILE_BINS).reshape(2, -1)
+    total = np.bincount(bins, sample.weight * sample.mag, 2 * _PROFILE_BINS).reshape(2, -1)
+    both = total.sum(0) / weight.sum(0)
+    filled = np.flatnonzero(weight.sum(0))
+    both = np.interp(np.arange(_PROFILE_BINS), filled, both[filled])
+    depth_mag = both.max() - both.min()
+    sides = total[:, 2:6].sum(1) / weight[:, 2:6].sum(1)
+    features = {f"profile_{index}": level for index, level in enumerate((both - both.min()) / depth_mag)}
+    return features | {"profile_depth_mag": depth_mag, "profile_asymmetry": (sides[0] - sides[1]) / depth_mag}
+
+
+def fold_features(sample: Sample, cycle_days: float, epoch_min: float) -> dict[str, float]:
+    """Weighted Fourier terms, the binned shape, and what the fit leaves."""
+    n, weight = len(sample.mag), sample.weight
+    phase = (sample.time - epoch_min) / cycle_days
+    double = fourier_design(phase / 2, 2 * _ORDER)
+    design, odd_design = double[:, _EVEN_COLUMNS], double[:, _ODD_COLUMNS]
+    series = solve_ridge(design, sample.mag, weight, _PENALTY / n)
+    amplitude_mag, phase_rad = amplitudes_and_phases(series)
+    ratio = amplitude_mag / amplitude_mag[0]
+    smooth_mag = _CYCLE @ series
+    residual = sample.mag - design @ series
+    odd_series = solve_ridge(odd_design, residual, weight, _PENALTY[1:7] / n)
+    left = residual - odd_design @ odd_series
+    variance, left_variance = weight @ (sample.mag - weight @ sample.mag) ** 2, weight @ left**2
+    n_free = max(n - len(series) - len(odd_series), n / 4)
+    noise_variance = left_variance * n / n_free
+
+    order = np.argsort(phase / 2 % 1)
+    steps = np.abs(np.diff(sample.mag[order]))
+    step_weight = 1 / (1 / weight[order][1:] + 1 / weight[order][:-1])
+    step_weight /= step_weight.sum()
+    visit_weight = np.bincount(sample.visit, weight)
+    visit_left = np.bincount(sample.visit, weight * left)
+    features = {
+        "a1_mag": amplitude_mag[0],
+        "a2_ratio": ratio[1],
+        "a3_ratio": ratio[2],
+        "high_harmonic_ratio": math.sqrt(ratio[3:] @ ratio[3:]),
+        "rise_share": (smooth_mag.argmin() - smooth_mag.argmax()) / len(smooth_mag) % 1,
+        "odd_even_depth": abs(odd_series[::2].sum()) / amplitude_mag[0],
+        "odd_even_maxima": abs(odd_series[1] - odd_series[3] + odd_series[5]) / amplitude_mag[0],
+        "odd_even_f": (weight @ residual**2 - left_variance) / len(odd_series) / (left_variance / n_free),
+        "residual_share": noise_variance / variance,
+        "residual_to_amplitude": math.sqrt(noise_variance) / amplitude_mag[0],
+        "residual_chi2": median((left / sample.err) ** 2) * n / n_free,
+        "residual_visit_f": visit_left
+        @ (visit_left / visit_weight)
+        / len(visit_left)
+        / (left_variance / n_free),
+        "fold_roughness": step_weight @ steps**2 / (2 * variance),
+    }
+    for harmonic in (2, 3, 4):
+        relative_rad = phase_rad[harmonic - 1] - harmonic * phase_rad[0]
+        # Scaled by the amplitude, so that the phase of a term lost in noise carries no weight.
+        features[f"a{harmonic}_cos"] = ratio[harmonic - 1] * math.cos(relative_rad)
+        features[f"a{harmonic}_sin"] = ratio[harmonic - 1] * math.sin(relative_rad)
+    return features | _profile(sample, phase)
