@@ -1,0 +1,45 @@
+"""Which files a user's paths stand for."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from wvsdb.errors import InputError
+
+_TABLE_SUFFIX = re.compile(
+    r"(?i)\.(tbl|ipac|csv|tsv|ecsv|txt|dat|lc|xml|vot|votable|fits?|fts|parquet|parq|pq)(\.gz)?$"
+)
+
+
+def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Each file once. A folder gives the tables at any depth below it, in name order.
+
+    A path that is not a folder is passed on as it is, so that a missing file fails alone, when it is read.
+    """
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        files = _tables_below(path) if path.is_dir() else [path]
+        if not files:
+            raise InputError(f"{path}: this folder holds no .tbl, .csv, .parquet, .fits or other table file.")
+        for file in files:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def stem(path: Path) -> str:
+    """A file's name without its format: `V392 Car.csv.gz` gives `V392 Car`."""
+    name = _TABLE_SUFFIX.sub("", path.name).removesuffix(".gz") or path.name
+    return name.encode(errors="replace").decode()
+
+
+def _tables_below(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: this folder cannot be read: {error.strerror}.")
+
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        visible = (name for name in names if not name.lower().startswith((".", "~$", "readme")))
+        files += [Path(parent, name) for name in visible if _TABLE_SUFFIX.search(name)]
+    return sorted(files)

@@ -1,0 +1,1 @@
+"""From a table of measurements to light curves: `layout`, then `rows`, `batching` and `stars`."""

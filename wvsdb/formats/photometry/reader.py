@@ -1,0 +1,180 @@
+"""Read a file of photometry, in batches or whole."""
+
+import dataclasses
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from wvsdb.formats.folders import find_files, stem
+from wvsdb.formats.photometry.batching import Batch, TooManyRowsError, batches_by_label, batches_by_position
+from wvsdb.formats.photometry.catalogue import CatalogueEntry, is_catalogue, read_entries
+from wvsdb.formats.photometry.identity import choose_identity, identity_columns
+from wvsdb.formats.photometry.layout import Layout, find_layout
+from wvsdb.formats.photometry.rows import EARLIEST_TRUE_MJD, Converter, Rows
+from wvsdb.formats.photometry.stars import StarMaker
+from wvsdb.formats.photometry.wise import NEOWISE_START_MJD
+from wvsdb.formats.sources import SourceTable, read_sources
+from wvsdb.formats.table import Chunk, Table, open_table
+from wvsdb.formats.table.times import find_time
+from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
+from wvsdb.science.lightcurve.merge import merge_series
+
+FilePath = str | os.PathLike[str]
+_NO_MATCH = "uploaded target with no match"
+_MAX_ROWS_A_TIME = 3
+
+
+class PhotometryFile:
+    """An opened file. `n_rows`, `set_aside`, `notes` and `entries` are filled in by `batches`."""
+
+    def __init__(self, table: Table, sources: SourceTable | None, survey: str | None) -> None:
+        self.path = table.path
+        self._table, self._sources, self._survey = table, sources, survey
+        self._layout = None if find_time(table) is None and is_catalogue(table) else find_layout(table)
+        self.kind = _describe(self._layout)
+        self.n_rows = 0
+        self.set_aside: Counter[str] = Counter()
+        self.notes: list[str] = []
+        self.entries: list[CatalogueEntry] = []
+        self._time_range = (np.inf, -np.inf)
+
+    def batches(self) -> Iterator[list[LightCurve]]:
+        """Stars, about 500,000 exposures at a time, before frames are merged or cuts applied.
+
+        Damage late in a file raises `InputError` after earlier batches have been given. A star comes
+        twice only in a large file that begins in the order of its ids and later returns to one.
+        """
+        self.n_rows, self.set_aside, self.notes = 0, Counter(), []
+        if self._layout is None:
+            self.entries, n_unmatched = read_entries(self._table)
+            self.n_rows = len(self.entries) + n_unmatched
+            self.set_aside += Counter({_NO_MATCH: n_unmatched})
+        else:
+            try:
+                yield from self._curves(self._layout)
+            except TooManyRowsError:
+                raise self._table.error(
+                    f"a star has more than {MAX_EXPOSURES:,} exposures. If these are several stars, "
+                    "add an object_id column; if it is one, bin it."
+                ) from None
+        stated = self._table.keywords.get("rowsretrieved", "")
+        if stated.isdecimal() and int(stated) > self.n_rows:
+            self.notes.append(
+                f"Its header says {stated} rows but it holds {self.n_rows}: it was trimmed or cut short."
+            )
+
+    def _curves(self, layout: Layout) -> Iterator[list[LightCurve]]:
+        table, id_key = self._table, self._sources.id_key if self._sources else None
+        chunks = table.chunks([*layout.columns, *identity_columns(table, id_key)])
+        if (first := next(chunks, None)) is None:
+            return
+        first_mjd = layout.time.mjd(first)
+        if not table.has_header and not (first_mjd > EARLIEST_TRUE_MJD).any():
+            raise table.lacks("time", "mjd, jd, hjd, bjd or time")
+        identity = choose_identity(table, first, first_mjd, id_key)
+        converter = Converter(layout, identity, self._survey, self.set_aside)
+        rows = itertools.chain(
+            [self._convert(converter, first, first_mjd)],
+            (self._convert(converter, chunk, layout.time.mjd(chunk)) for chunk in chunks),
+        )
+        maker = StarMaker(converter, self._sources, stem(self.path))
+        for batch in (
+            batches_by_position(rows, self.set_aside) if identity.by_position else batches_by_label(rows)
+        ):
+            if batch.rows.size:
+                if not identity.by_position and identity.label is None:
+                    self._refuse_unlabelled_stars(batch)
+                yield maker.curves(batch)
+
+        if self.set_aside.total() == self.n_rows > self.set_aside[_NO_MATCH]:
+            reasons = ", ".join(f"{count:,} with {reason}" for reason, count in self.set_aside.items())
+            raise table.error(f"no row can be used ({reasons}). Times must be MJD, JD or ISO dates.")
+        self._report(layout, maker)
+
+    def _convert(self, converter: Converter, chunk: Chunk, mjd: np.ndarray) -> Rows:
+        self.n_rows += chunk.n_rows
+        rows = converter.convert(chunk, mjd)
+        if rows.size:
+            kept = rows.exposures["mjd"]
+            self._time_range = min(self._time_range[0], kept.min()), max(self._time_range[1], kept.max())
+        return rows
+
+    def _refuse_unlabelled_stars(self, batch: Batch) -> None:
+        rows = batch.rows
+        n_times = len(np.unique(rows.exposures["mjd"] + 1e5 * rows.channel))
+        if rows.size >= _MAX_ROWS_A_TIME * n_times and len(np.unique(rows.exposures["mag1"])) > 2 * n_times:
+            raise self._table.error(
+                f"its {rows.size:,} rows have only {n_times:,} different times. If it holds several stars, "
+                "name their id column object_id; if its times were rounded, export them again."
+            )
+
+    def _report(self, layout: Layout, maker: StarMaker) -> None:
+        earliest, latest = self._time_range
+        if layout.wise.is_single_exposure and layout.is_wise_pair and earliest <= latest:
+            missions = ["WISE"] * int(earliest < NEOWISE_START_MJD) + ["NEOWISE"] * int(
+                latest >= NEOWISE_START_MJD
+            )
+            self.kind = self.kind if layout.wise.is_mep else f"{' and '.join(missions)} single exposures"
+        if not self._table.has_header:
+            self.notes.append("It has no header, so its columns were read as time, magnitude and error.")
+        if 0 <= latest < EARLIEST_TRUE_MJD:
+            self.notes.append(
+                "Its times are not MJDs. Periods hold, but epochs count from the file's own zero."
+            )
+        if maker.found_wise_cadence:
+            self.notes.append("It names no band, but has WISE's cadence, so it was read as W1.")
+        if maker.unlisted and self._sources:
+            examples = ", ".join(sorted(maker.unlisted)[:3])
+            self.notes.append(
+                f"{self._sources.path} does not list {len(maker.unlisted):,} of its stars ({examples})."
+            )
+
+
+def read_photometry(
+    path: FilePath, sources: SourceTable | None = None, *, survey: str | None = None
+) -> PhotometryFile:
+    """Open photometry or a WISE source catalogue. Any other file raises `InputError`, saying what it is.
+
+    `survey` names the survey of rows that are not WISE's and whose table has no survey column.
+    """
+    return PhotometryFile(open_table(path), sources, survey)
+
+
+def read(
+    path: FilePath, sources: SourceTable | FilePath | None = None, survey: str | None = None
+) -> list[LightCurve]:
+    """Every star of a file, or of each table in a folder, with each exposure once and in time order.
+
+    `sources` is a table of names and positions for photometry keyed by object id.
+    """
+    if sources is not None and not isinstance(sources, SourceTable):
+        sources = read_sources(sources)
+    curves = []
+    for file in find_files([path]):
+        if sources is None or file.resolve() != sources.path.resolve() or os.fspath(file) == os.fspath(path):
+            curves += whole_stars(read_photometry(file, sources, survey=survey))
+    return curves
+
+
+def whole_stars(file: PhotometryFile) -> list[LightCurve]:
+    """Join a file's batches, and merge each star's exposures as the database does."""
+    parts: dict[str | int, list[LightCurve]] = {}
+    for number, curve in enumerate(itertools.chain.from_iterable(file.batches())):
+        parts.setdefault(curve.object_id or number, []).append(curve)
+    return [
+        dataclasses.replace(same[0], series=merge_series(series for curve in same for series in curve.series))
+        for same in parts.values()
+    ]
+
+
+def _describe(layout: Layout | None) -> str:
+    if layout is None:
+        return "WISE source catalogue"
+    if not layout.is_wise_pair:
+        return "photometry table"
+    if layout.wise.is_mep and not layout.wise.is_single_exposure:
+        return "AllWISE multi-epoch photometry"
+    return "WISE photometry"

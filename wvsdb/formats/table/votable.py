@@ -1,0 +1,66 @@
+"""The first table of a VOTable, which is also how archives report errors and truncation."""
+
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wvsdb.errors import InputError
+from wvsdb.formats.table.arrow import Array
+from wvsdb.formats.table.fits import strictly_through_astropy, to_arrow
+from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named
+from wvsdb.formats.table.streams import open_bytes
+
+MAX_BYTES = 500_000_000  # astropy parses the whole document in memory
+
+
+def open_votable(path: Path) -> Table:
+    from astropy.io import votable
+
+    with open_bytes(path) as stream:
+        document = stream.read(MAX_BYTES + 1)
+    if len(document) > MAX_BYTES:
+        raise InputError(
+            f"{path}: a VOTable may have at most {MAX_BYTES // 10**6} MB. Convert it to Parquet or CSV, "
+            "which have no limit."
+        )
+    # astropy would follow the link, to any address or local file.
+    if re.search(rb"<!ENTITY|<!ATTLIST|<(\w+:)?STREAM\b[^<]*\bhref\s*=", document):
+        raise InputError(f"{path}: this VOTable refers to data outside itself. Save it with its rows inside.")
+    with strictly_through_astropy(path):
+        parsed = votable.parse(io.BytesIO(document.lstrip()), verify="ignore")
+        _refuse_failed_query(path, parsed)
+        table = next(parsed.iter_tables(), None)
+        if table is None:
+            raise InputError(f"{path}: this VOTable holds no table. Run the query again.")
+        names = [str(field.name or field.ID) for field in table.fields]
+        units = [str(field.unit or "") for field in table.fields]
+
+    def read(columns: list[Column]) -> Iterator[list[Array]]:
+        for start in range(0, len(table.array), CHUNK_ROWS):
+            rows = table.array[start : start + CHUNK_ROWS]
+            cells = [rows[rows.dtype.names[column.index]] for column in columns]
+            yield [
+                to_arrow(path, column, values.data, np.ma.getmaskarray(values))
+                for column, values in zip(columns, cells, strict=True)
+            ]
+
+    return Table(path, columns_named(names, units), read)
+
+
+def _refuse_failed_query(path: Path, parsed: Any) -> None:
+    for info in parsed.iter_info():
+        name, value = (info.name or "").upper(), (info.value or "").upper()
+        if name == "ERROR" or (name, value) == ("QUERY_STATUS", "ERROR"):
+            said = " ".join((info.content or info.value or "").split())[:300]
+            raise InputError(
+                f"{path}: it is an archive's error reply, not a table: {said} Correct the query."
+            )
+        if (name, value) == ("QUERY_STATUS", "OVERFLOW"):
+            raise InputError(
+                f"{path}: the archive truncated this reply at its row limit (OVERFLOW). "
+                "Run the query again with a higher MAXREC, or in parts."
+            )
