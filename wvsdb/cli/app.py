@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import wvsdb
+from wvsdb.cli import server
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -24,3 +25,6 @@ def describe(
     ] = False,
 ) -> None:
     """The WISE Variable Star Database: periods, features and classes in PostgreSQL."""
+
+
+app.add_typer(server.app, name="server")

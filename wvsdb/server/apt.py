@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -28,8 +29,7 @@ def extension_packages(major: int) -> dict[str, str]:
 @contextlib.contextmanager
 def private_lists() -> Iterator[list[str]]:
     """Fetch current package lists, since the system's may be empty or stale. Yields apt's options."""
-    if not shutil.which("apt-get"):
-        raise ServerError(f"No PostgreSQL with q3c and PL/Python is installed. {ALTERNATIVES}")
+    _require_apt()
     with tempfile.TemporaryDirectory(prefix="wvsdb-apt-") as folder:
         for part in ("lists/partial", "cache/archives/partial"):
             Path(folder, part).mkdir(parents=True)
@@ -42,20 +42,44 @@ def private_lists() -> Iterator[list[str]]:
             "#clear APT::Update::Post-Invoke-Success;\n"
         )
         options = ["--config-file", f"{folder}/apt.conf"]
-        _apt(["apt-get", *options, "update"], "fetch the package lists")
+        _update(options)
         yield options
 
 
-def choose_major(lists: Sequence[str], oldest: int) -> int:
-    """The newest version of PostgreSQL for which q3c is packaged."""
-    found = _apt(["apt-cache", *lists, "pkgnames", "postgresql-"], "search the package lists")
-    major = max(map(int, re.findall(r"^postgresql-(\d+)-q3c$", found, re.MULTILINE)), default=0)
-    if major < oldest:
+def choose_major(lists: Sequence[str], required: int | None, oldest: int) -> int:
+    """A version of PostgreSQL for which q3c is packaged: `required`, else the system's, else the newest."""
+    names = _apt(["apt-cache", *lists, "pkgnames", "postgresql-"], "search the package lists")
+    offered = [int(major) for major in re.findall(r"^postgresql-(\d+)-q3c$", names, re.MULTILINE)]
+    offered = [major for major in offered if major >= oldest]
+    if not offered:
         raise ServerError(
             f"apt offers no q3c for PostgreSQL {oldest} or later. Check that `apt-get update` can reach "
             f"its mirrors and, on Ubuntu, that `universe` is enabled. {ALTERNATIVES}"
         )
-    return major
+    if required and required not in offered:
+        raise ServerError(
+            f"The database was made by PostgreSQL {required}, which is not installed and which apt does not "
+            f"offer. Install postgresql-{required} {' '.join(extension_packages(required).values())} from "
+            "the PostgreSQL project's apt repository, or set WVSDB_HOME to a new folder."
+        )
+    return required or max(offered, key=lambda major: (bool(_installed_version(major)), major))
+
+
+def install(major: int | None, oldest: int) -> None:
+    """Install the packages as root, unless that would upgrade, and so restart, the system's own server."""
+    _require_apt()
+    _update([])
+    major = choose_major([], major, oldest)
+    packages = extension_packages(major)
+    plpython = packages["plpython3u"]
+    python = _embedded_python([], plpython)
+    # PL/Python's package requires the server's of exactly the same version.
+    if version := _installed_version(major):
+        if f" {version} " not in _apt(["apt-cache", "madison", plpython], f"find {plpython}"):
+            return
+        plpython += f"={version}"
+    options = ["--yes", "--no-install-recommends", "--no-remove"]
+    _apt(["apt-get", *options, "install", packages["q3c"], plpython, python], "install PostgreSQL")
 
 
 def unpack(lists: Sequence[str], major: int, root: Path) -> None:
@@ -86,5 +110,23 @@ def _embedded_python(lists: Sequence[str], plpython_package: str) -> str:
     return library[1]
 
 
+def _installed_version(major: int) -> str:
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Version}", f"postgresql-{major}"]
+    state, _, version = subprocess.run(query, capture_output=True, text=True).stdout.partition(" ")
+    return version if state == "installed" else ""
+
+
+def _update(lists: Sequence[str]) -> None:
+    # One broken third-party source fails the update. If a needed list is missing, the next step says so.
+    with contextlib.suppress(ServerError):
+        _apt(["apt-get", *lists, "update"], "fetch the package lists")
+
+
+def _require_apt() -> None:
+    if not shutil.which("apt-get"):
+        raise ServerError(f"No PostgreSQL with q3c and PL/Python is installed. {ALTERNATIVES}")
+
+
 def _apt(command: Sequence[str], purpose: str, cwd: str = "/") -> str:
-    return host.run(command, purpose, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
+    settings = {"LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive", "PATH": host.SYSTEM_PATH}
+    return host.run(command, purpose, cwd=cwd, env={**os.environ, **settings})

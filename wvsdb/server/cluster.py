@@ -7,6 +7,7 @@ and no process id, says whether it runs. The other is the folder that holds the 
 
 import contextlib
 import os
+import platform
 import shutil
 import signal
 import subprocess
@@ -28,7 +29,7 @@ STOP_TIMEOUT_SECONDS = 300
 LOG_LIMIT_BYTES = 10_000_000
 
 
-def default_settings() -> str:
+def _default_settings() -> str:
     """Sized for a workstation on which the workers run too."""
     memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
     return f"""
@@ -48,6 +49,21 @@ log_checkpoints = off
 """
 
 
+def initialise(installation: Installation, folder: str, access: list[str], **process: Any) -> None:
+    """Fill `folder` with a server's files, wvsdb's settings and its empty database."""
+    layout = ["--encoding=UTF8", "--locale=C", "--lc-ctype=C.UTF-8", "--data-checksums"]
+    initdb, postgres = (str(installation.program(name)) for name in ("initdb", "postgres"))
+    for command, text in (
+        ([initdb, "-D", folder, f"--username={SUPERUSER}", *layout, *access], ""),
+        (["tee", "--append", f"{folder}/postgresql.conf"], _default_settings()),
+        (
+            [postgres, "--single", "-D", folder, "--exit_on_error=on", "postgres"],
+            f"CREATE DATABASE {DATABASE}",
+        ),
+    ):
+        host.run(command, "create the database", input=text, env=installation.environment(), **process)
+
+
 @dataclass(frozen=True)
 class Postmaster:
     """What the server's main process says of itself in postmaster.pid."""
@@ -65,6 +81,7 @@ class Cluster:
         self.data = folder / "cluster" / "data"
         self.log = folder / "server.log"
         self.running_lock = folder / "running.lock"
+        self._machine = folder / "machine"
 
     def major(self) -> int | None:
         """The version of PostgreSQL that wrote the data, if there is any."""
@@ -87,17 +104,9 @@ class Cluster:
         if draft.exists():
             shutil.rmtree(draft)
         with self._handed_over(account) as (parent, options):
-            options["env"] = installation.environment()
-            location = ["-D", f"{parent}/{draft.name}"]
-            layout = ["--encoding=UTF8", "--locale=C", "--lc-ctype=C.UTF-8", "--data-checksums"]
             # Only the socket's private folder leads to the server, so any role may connect through it.
-            access = [f"--username={SUPERUSER}", "--auth-local=trust", "--auth-host=reject"]
-            purpose = f"create a database in {self.data}"
-            host.run([installation.program("initdb"), *location, *layout, *access], purpose, **options)
-            settings = f"{parent}/{draft.name}/postgresql.conf"
-            host.run(["tee", "--append", settings], purpose, input=default_settings(), **options)
-            single = [str(installation.program("postgres")), "--single", *location, "-c", "exit_on_error=on"]
-            host.run([*single, "postgres"], purpose, input=f"CREATE DATABASE {DATABASE}\n", **options)
+            access = ["--auth-local=trust", "--auth-host=reject"]
+            initialise(installation, f"{parent}/{draft.name}", access, **options)
         draft.rename(self.data)
 
     def launch(
@@ -118,6 +127,7 @@ class Cluster:
         if former is None or former.data_path.startswith("/proc/self/fd/"):
             (self.data / "postmaster.pid").unlink(missing_ok=True)
         (socket_folder / f".s.PGSQL.{PORT}.lock").unlink(missing_ok=True)
+        self._machine.write_text(platform.node())
         if self.log.exists() and self.log.stat().st_size > LOG_LIMIT_BYTES:
             self.log.replace(self.log.with_suffix(".log.old"))
         settings = {
@@ -157,6 +167,11 @@ class Cluster:
     def end_orphans(self, name: str) -> None:
         """End the queries of a killed server: they would run on and keep a new one from starting."""
         if self.postmaster() and not self.postmaster_pid(name):
+            if (machine := self._machine.read_text()) != platform.node():
+                raise ServerError(
+                    f"The database in {self.data} is being served on {machine}. Use it or stop it there, or "
+                    "set WVSDB_HOME to a folder on this machine's own disk."
+                )
             for process in Path("/proc").glob("[0-9]*"):
                 if _command_line(int(process.name)).startswith(f"postgres: {name}: "):
                     _send(int(process.name), signal.SIGQUIT)

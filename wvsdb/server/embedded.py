@@ -18,7 +18,7 @@ from psycopg import pq
 from wvsdb.errors import ServerError
 from wvsdb.server import apt, host
 from wvsdb.server.cluster import DATABASE, POLL_SECONDS, PORT, SUPERUSER, Cluster
-from wvsdb.server.installation import Installation, provide_installation
+from wvsdb.server.installation import Installation, install, provide_installation
 from wvsdb.server.kernels import copy_kernels
 from wvsdb.server.runtime import Runtime, kernel_home
 
@@ -92,15 +92,15 @@ class EmbeddedServer:
         """The PostgreSQL programs that fit this server's data."""
         return provide_installation(self._cluster.major())
 
+    def install(self) -> Installation:
+        """Get those programs now: as root, by installing the system's packages."""
+        return install(self._cluster.major())
+
     @contextlib.contextmanager
     def _exclusively(self) -> Iterator[None]:
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._folder.stat().st_uid != os.geteuid():
-                raise ServerError(
-                    f"{self._folder} belongs to another user. Run wvsdb as that user, or set WVSDB_HOME to "
-                    "a folder of your own."
-                )
+            host.require_own(self._folder, "WVSDB_HOME")
             with host.locked(self._folder / "control.lock"):
                 yield
         except OSError as error:
@@ -152,7 +152,7 @@ class EmbeddedServer:
         if host.is_root():
             account.make_private_folder(kernel_home())
         socket_folder = runtime.folder / "socket"
-        if not _FIT_FOR_SOCKET.fullmatch(str(socket_folder)):
+        if not (_FIT_FOR_SOCKET.fullmatch(str(socket_folder)) and host.is_safe_from_others(runtime.folder)):
             socket_folder = Path(tempfile.mkdtemp(prefix=_TEMPORARY_SOCKET_PREFIX, dir="/tmp"))
         account.make_private_folder(socket_folder)
         cluster.launch(installation, account, socket_folder, self._name(), runtime.environment(installation))

@@ -7,6 +7,7 @@ package on any system.
 import contextlib
 import os
 import shutil
+import stat
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ def cache_folder() -> Path:
     """Where everything that can be rebuilt is kept. The server's account can read it."""
     if is_root():
         return ROOT_CACHE
-    return Path(os.environ.get("WVSDB_CACHE") or platformdirs.user_cache_path("wvsdb")).absolute()
+    return Path(os.environ.get("WVSDB_CACHE") or platformdirs.user_cache_path("wvsdb")).resolve()
 
 
 @dataclass(frozen=True)
@@ -65,15 +66,33 @@ class Account:
     def make_private_folder(self, folder: Path) -> None:
         """Create `folder` for this account alone. Nobody but the caller may write to its parent."""
         folder.mkdir(mode=0o700, exist_ok=True)
+        folder.chmod(0o700)
         if is_root():
             os.chown(folder, self.uid, self.gid)
+
+
+def is_safe_from_others(folder: Path) -> bool:
+    """Whether no other user can rename or replace anything on the way to what is in `folder`."""
+    folder = folder.resolve()
+    return all(
+        status.st_uid in (0, os.geteuid()) and (status.st_mode & stat.S_ISVTX or not status.st_mode & 0o022)
+        for status in map(Path.stat, [folder, *folder.parents])
+    )
+
+
+def require_own(folder: Path, variable: str) -> None:
+    if folder.stat().st_uid != os.geteuid():
+        raise ServerError(
+            f"{folder} belongs to another user. Run wvsdb as that user, or set {variable} to a folder of "
+            "your own."
+        )
 
 
 def make_readable_folder(folder: Path) -> Path:
     """Create `folder` and its missing parents so that the server can read them, whatever the umask."""
     if not folder.is_dir():
         make_readable_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(mode=0o755, exist_ok=True)
         folder.chmod(0o755)
     return folder
 

@@ -1,8 +1,8 @@
 """Find a PostgreSQL that has q3c and PL/Python: the system's, or a private copy of its packages."""
 
 import re
+import shutil
 import sys
-import sysconfig
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,18 +45,22 @@ class Installation:
         parts = [self.program("postgres"), self.library("q3c"), self.library("plpython3")]
         return all(part.exists() for part in parts) and self.python.exists()
 
+    def library_path(self) -> dict[str, str]:
+        """The variable through which a private copy's programs find the libraries unpacked with them."""
+        if self.root == SYSTEM_ROOT:
+            return {}
+        folders = [*self.root.glob("usr/lib/*-linux-*"), *self.root.glob("lib/*-linux-*")]
+        return {"LD_LIBRARY_PATH": ":".join(map(str, folders))}
+
     def environment(self) -> dict[str, str]:
         """All that its programs inherit: nothing of the user's environment reaches the server."""
-        variables = {"PATH": host.SYSTEM_PATH, "LANG": "C.UTF-8"}
-        if self.root != SYSTEM_ROOT:
-            platform = sysconfig.get_config_var("MULTIARCH")
-            folders = [self.root / prefix / platform for prefix in ("usr/lib", "lib")]
-            variables["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
-        return variables
+        return {"PATH": host.SYSTEM_PATH, "LANG": "C.UTF-8", **self.library_path()}
 
 
 def find_installation(major: int | None = None) -> Installation | None:
     """The newest complete installation, or that of `major`. The system's is preferred."""
+    if _private_folder().exists():
+        host.require_own(_private_folder(), "WVSDB_CACHE")
     for root in [SYSTEM_ROOT, *sorted(_private_folder().glob("[0-9]*"))]:
         majors = [int(path.name) for path in root.glob("usr/lib/postgresql/*") if path.name.isdigit()]
         for found in sorted(majors, reverse=True):
@@ -77,6 +81,14 @@ def provide_installation(major: int | None = None) -> Installation:
     return installation
 
 
+def install(major: int | None = None) -> Installation:
+    """As `provide_installation`, but root installs the system's packages, which then get its updates."""
+    if host.is_root() and not find_installation(major):
+        print("Installing PostgreSQL, q3c and PL/Python with apt", file=sys.stderr)
+        apt.install(major, OLDEST_POSTGRESQL)
+    return provide_installation(major)
+
+
 def _private_folder() -> Path:
     return host.cache_folder() / "postgresql"
 
@@ -87,8 +99,9 @@ def _unpack(major: int | None) -> Installation:
             return installation
         print(f"Downloading PostgreSQL, q3c and PL/Python into {_private_folder()}", file=sys.stderr)
         with apt.private_lists() as lists:
-            major = major or apt.choose_major(lists, OLDEST_POSTGRESQL)
+            major = apt.choose_major(lists, major, OLDEST_POSTGRESQL)
             installation = Installation(_private_folder() / str(major), major)
+            shutil.rmtree(installation.root, ignore_errors=True)  # a copy that has lost files
             with host.building(installation.root) as draft:
                 apt.unpack(lists, major, draft)
         return installation

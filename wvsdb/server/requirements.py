@@ -1,6 +1,7 @@
 """Check that a server can host wvsdb, and say exactly what it lacks."""
 
 import json
+import re
 from typing import Any
 
 import psycopg
@@ -11,11 +12,12 @@ from wvsdb.errors import ServerError
 from wvsdb.server.apt import extension_packages
 from wvsdb.server.installation import OLDEST_POSTGRESQL, OLDEST_PYTHON
 
+_EMBEDDED_RUNTIME = re.compile(r"/servers/[0-9a-f]{12}$")
 # A DO block returns nothing, so it leaves its findings in a setting that ends with the transaction.
 _PROBE = """
 DO LANGUAGE plpython3u $$
-import json, sys, sysconfig
-found = {"python": sys.version_info[:2], "folder": sysconfig.get_path("purelib")}
+import json, sys
+found = {"python": sys.version_info[:2], "environment": sys.prefix if sys.prefix != sys.base_prefix else None}
 try:
     import wvsdb
     found["version"] = wvsdb.__version__
@@ -60,10 +62,26 @@ def require_server_package(conn: psycopg.Connection[Any]) -> None:
         problem = f"cannot import wvsdb ({found['error']})"
     else:
         return
-    raise ServerError(
-        f"The server's PL/Python {problem}. On its machine, in the source folder of wvsdb {__version__}: "
-        f"`sudo {python} -m pip install --upgrade --target {found['folder']} .` Then run `wvsdb init`."
-    )
+    remedy = _remedy(python, found["environment"], conn.info.server_version // 10000)
+    raise ServerError(f"The server's PL/Python {problem}. {remedy}")
+
+
+def _remedy(python: str, environment: str | None, major: int) -> str:
+    if environment and _EMBEDDED_RUNTIME.search(environment):
+        return (
+            "It is an embedded server: `wvsdb server start` with its WVSDB_HOME gives it this client's code."
+        )
+    if environment:
+        steps = [f"{environment}/bin/python3 -m pip install --upgrade ."]
+    else:
+        steps = [
+            f"apt-get install {python}-venv",
+            f"/usr/bin/{python} -m venv /opt/wvsdb && /opt/wvsdb/bin/pip install .",
+            f"echo \"PATH = '/opt/wvsdb/bin:/usr/bin:/bin'\" >> /etc/postgresql/{major}/main/environment",
+            f"pg_ctlcluster {major} main restart",
+        ]
+    where = f"As root on its machine, in the source folder of wvsdb {__version__}:"
+    return "\n  ".join([where, *steps]) + "\nThen run `wvsdb init` again."
 
 
 def _require_superuser(conn: psycopg.Connection[Any]) -> None:

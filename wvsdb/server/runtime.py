@@ -7,6 +7,7 @@ Replacing that file gives new connections new code, while open ones keep the cop
 
 import hashlib
 import os
+import platform
 import shutil
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from wvsdb.server.installation import Installation
 
 PACKAGE = Path(wvsdb.__file__).parent
 IN_USE = ".in-use"
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _COMPILE = """
 import py_compile, sys
 for source in sys.argv[1:]:
@@ -36,10 +38,9 @@ class Runtime:
 
     def environment(self, installation: Installation) -> dict[str, str]:
         inherited = installation.environment()
-        threads = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
         return {
             **inherited,
-            **dict.fromkeys(threads, "1"),
+            **ONE_THREAD,
             "PATH": f"{self.folder / 'bin'}:{inherited['PATH']}",
             "WVSDB_CACHE": str(kernel_home()),
         }
@@ -50,9 +51,11 @@ class Runtime:
 
         stamp = _client_stamp()
         servers = self.folder.parent
-        with host.locked(host.make_readable_folder(servers) / "lock"):
+        host.require_own(host.make_readable_folder(servers), "WVSDB_CACHE")
+        with host.locked(servers / "lock"):
             self._stamp.unlink(missing_ok=True)
             _link(host.make_readable_folder(self.folder) / "server", running_lock)
+            host.write_atomically(self.folder / "machine", platform.node())
             libraries = provide_libraries(installation, servers.with_name("libraries"))
             former = (self.folder / "current").resolve()
             code = self._copy_code(installation, former, libraries)
@@ -131,9 +134,10 @@ def _client_stamp() -> str:
 
 def _remove_unused(servers: Path) -> None:
     """Remove the environments of deleted databases, then the libraries that no copy of the code names."""
-    for link in servers.glob("*/server"):
-        if not link.exists() and not any(link.parent.glob("socket/.s.*")):
-            shutil.rmtree(link.parent)
+    for machine in servers.glob("*/machine"):
+        # Machines may share a cache and not the disks that hold their databases.
+        if machine.read_text() == platform.node() and not (machine.parent / "server").exists():
+            shutil.rmtree(machine.parent)
     used = {link.readlink().name for link in servers.glob("*/code/*/libraries")}
     for libraries in servers.with_name("libraries").iterdir():
         if libraries.name not in used:
