@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import wvsdb
-from wvsdb.cli import server
+from wvsdb.cli import server, simulate
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -28,3 +28,4 @@ def describe(
 
 
 app.add_typer(server.app, name="server")
+app.command()(simulate.simulate)

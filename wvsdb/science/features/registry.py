@@ -94,7 +94,9 @@ _SHAPE = (
 
 _SCATTER = (
     Feature(
-        "variability_sigma", "", "Significance of any variation, robust to outliers; under 3 for constants."
+        "variability_sigma",
+        "",
+        "Significance of any variation, robust to outliers; under 3 for most constants.",
     ),
     Feature("scatter_mag", "mag", "Weighted standard deviation."),
     Feature("range_mag", "mag", "Spread between the 2nd and 98th percentiles."),

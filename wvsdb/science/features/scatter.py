@@ -111,8 +111,8 @@ def _variability_sigma(sample: Sample, band_correlation: float) -> float:
     n = len(sample.mag)
     sigmas = _clipped(sample.mag / sample.err)
     signs = (
-        (np.arctanh(0.999 * band_correlation) - 0.18) / math.sqrt(1 / n + 0.12**2),
-        (np.arctanh(0.999 * _correlation(sigmas[1:], sigmas[:-1])) - 0.08) / math.sqrt(1 / n + 0.09**2),
+        (np.arctanh(0.999 * band_correlation) - 0.2) / math.sqrt(1 / n + 0.16**2),
+        (np.arctanh(0.999 * _correlation(sigmas[1:], sigmas[:-1])) - 0.08) / math.sqrt(1 / n + 0.14**2),
         (0.5 * np.log(sigmas @ sigmas / n) - 0.2) / math.sqrt(0.5 / n + 0.25**2),
     )
     return max((float(sign) for sign in signs if math.isfinite(sign)), default=0.0)

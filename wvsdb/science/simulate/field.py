@@ -15,7 +15,9 @@ from wvsdb.science.simulate.photometry import Columns, observe
 from wvsdb.science.simulate.populations import Population, select_populations
 from wvsdb.science.simulate.signal import Rng
 
+WHOLE_SKY = (0.0, 90.0, 180.0)
 _MAX_DRAWS = 2000
+_DRAWS_PER_POPULATION = 100
 _PLASTIC_NUMBER = 1.324717957244746  # steps of its powers spread points evenly over a square
 
 
@@ -28,7 +30,7 @@ class FieldDesign:
     columns: Columns = Columns()  # noqa: RUF009 (frozen)
     w1_mags: tuple[float, float] | None = None  # draw evenly between these, not as each class is found
     min_signal_to_noise: float = 0.0  # redraw a variable until its variation is this clear
-    cone_deg: tuple[float, float, float] = (0.0, 90.0, 180.0)  # RA, Dec and radius of the field
+    cone_deg: tuple[float, float, float] = WHOLE_SKY  # RA, Dec and radius of the field
 
     def __post_init__(self) -> None:
         select_populations(self.classes)
@@ -132,13 +134,14 @@ def simulate_star(index: int, seed: int, design: FieldDesign | None = None) -> S
         raise InputError(f"The seed ({seed}) and the star's number ({index}) may not be negative.")
     rng = np.random.default_rng([seed, index, 1])
     ra_deg, dec_deg = field_position_deg(index, seed, design.cone_deg)
-    population = draw_population(rng, design)
     cadence = wise_cadence(rng, ra_deg, dec_deg, design.span)
     if len(cadence.mjd) == 0:
         raise InputError(
             f"WISE did not pass over the star during MJD {design.span}. Give a span of 250 days or more."
         )
-    for _ in range(_MAX_DRAWS):
+    for draw in range(_MAX_DRAWS):
+        if draw % _DRAWS_PER_POPULATION == 0:  # a quasar, say, never changes within one visit
+            population = draw_population(rng, design)
         star = simulate_on_cadence(
             rng, population, cadence, f"SIM-{seed}-{index:06d}", ra_deg, dec_deg, design
         )

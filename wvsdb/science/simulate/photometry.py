@@ -53,7 +53,7 @@ def _blend(rng: Rng, mag: Floats, visit: Ints) -> tuple[Floats, float, Mask]:
     if rng.random() > 0.15:
         return mag, 0.0, np.zeros(len(visit), bool)
     ratio = log_uniform(rng, 0.03, 0.8)
-    is_split = rng.random(len(visit)) < (rng.random() < 0.25) * log_uniform(rng, 0.01, 0.15)
+    is_split = rng.random(len(visit)) < (rng.random() < 0.15) * log_uniform(rng, 0.01, 0.15)
     share = ratio * (1 + rng.normal(0, 0.06) * (visit % 2) + rng.normal(0, 0.05, len(visit))) * ~is_split
     flux = 10 ** (-0.4 * mag)
     flux += np.median(flux, axis=1, keepdims=True) * share * np.array([[1], [rng.uniform(0.85, 1.15)]])
