@@ -66,7 +66,7 @@ def test_features_follow_the_equations(index, has_w2, span):
 def test_recovered_period_is_astropys_highest_peak():
     curve = prepare(simulate_star(3, 1, FieldDesign(["EW"], "2010", w1_mags=(10, 11))).curve)
     points = curve.first.time, curve.first.mag, curve.first.err
-    frequencies = gls_peak(*points).grid.frequencies()
+    frequencies = gls_peak(*points).grid.frequency
     power = LombScargle(*points).power(frequencies, method="cython")
     assert measure(curve)["gls_period_days"] == pytest.approx(1 / frequencies[power.argmax()], rel=1e-9)
 

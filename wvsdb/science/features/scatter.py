@@ -113,7 +113,7 @@ def _variability_sigma(sample: Sample, band_correlation: float) -> float:
     signs = (
         (np.arctanh(0.999 * band_correlation) - 0.2) / math.sqrt(1 / n + 0.16**2),
         (np.arctanh(0.999 * _correlation(sigmas[1:], sigmas[:-1])) - 0.08) / math.sqrt(1 / n + 0.14**2),
-        (0.5 * np.log(sigmas @ sigmas / n) - 0.2) / math.sqrt(0.5 / n + 0.25**2),
+        (0.5 * np.log(sigmas @ sigmas / n) - 0.2) / math.sqrt(0.5 / n + 0.3**2),
     )
     return max((float(sign) for sign in signs if math.isfinite(sign)), default=0.0)
 
