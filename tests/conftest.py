@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.database_fixtures"]
+
+# No test may reach the databases of whoever runs it.
+os.environ.pop("WVSDB_URL", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

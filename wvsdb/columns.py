@@ -1,5 +1,6 @@
 """The catalogue's columns, defined once for SQL comments, Python tables, the command line and the docs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,11 @@ def comment(doc: str, unit: str = "") -> str:
 def unit_in(text: str | None) -> str:
     """The unit that `comment` wrote."""
     return text[text.rfind("[") + 1 : -1] if text and text.endswith("]") else ""
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """A query's column names, each repeat with its column number added."""
+    return [name if name not in names[:i] else f"{name}_{i + 1}" for i, name in enumerate(names)]
 
 
 CATALOG = (

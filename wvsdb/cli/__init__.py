@@ -1,5 +1,6 @@
 """The `wvsdb` command. Modules here parse, call and show, and import the rest only when run."""
 
+import logging
 import os
 import sys
 
@@ -12,6 +13,9 @@ def main() -> None:
     from wvsdb.cli.app import app
     from wvsdb.cli.output import tell
 
+    log = logging.getLogger("wvsdb")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
     try:
         app()
     except Exception as error:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import wvsdb
-from wvsdb.cli import server, simulate
+from wvsdb.cli import classify, database, demo, ingest, server, simulate
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -27,5 +27,12 @@ def describe(
     """The WISE Variable Star Database: periods, features and classes in PostgreSQL."""
 
 
+app.command()(classify.classify)
+app.command()(demo.demo)
+app.command()(database.init)
+app.command()(ingest.ingest)
+app.command()(ingest.work)
+app.command()(database.sql)
+app.command()(database.status)
 app.add_typer(server.app, name="server")
 app.command()(simulate.simulate)

@@ -11,6 +11,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from wvsdb.columns import distinct_names
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TABLE_DIGITS = {"ra": 10, "dec": 9, "epoch_bjd": 12, "bjd": 13, "mjd": 13}
@@ -34,7 +36,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output_for
         writer.writerow(map(_csv_cell, columns))
         writer.writerows(map(_csv_cell, row) for row in rows)
     elif output_format is Format.JSON:
-        keys = [name if name not in columns[:i] else f"{name}_{i + 1}" for i, name in enumerate(columns)]
+        keys = distinct_names(columns)
         separator = "["
         for row in rows:
             record = dict(zip(keys, map(_json_value, row), strict=True))

@@ -12,8 +12,8 @@ _TABLE_SUFFIX = re.compile(
 )
 
 
-def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Each file once. A folder gives the tables at any depth below it, in name order.
+def find_files(paths: Iterable[str | os.PathLike[str]], leave_out: Path | None = None) -> list[Path]:
+    """Each file once. A folder gives the tables at any depth below it, in name order, except `leave_out`.
 
     A path that is not a folder is passed on as it is, so that a missing file fails alone, when it is read.
     """
@@ -23,7 +23,8 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
         if not files:
             raise InputError(f"{path}: this folder holds no .tbl, .csv, .parquet, .fits or other table file.")
         for file in files:
-            found.setdefault(os.path.realpath(file), file)
+            if file == path or not leave_out or file.resolve() != leave_out.resolve():
+                found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 

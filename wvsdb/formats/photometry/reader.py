@@ -1,6 +1,5 @@
 """Read a file of photometry, in batches or whole."""
 
-import dataclasses
 import itertools
 import os
 from collections import Counter
@@ -20,7 +19,7 @@ from wvsdb.formats.sources import SourceTable, read_sources
 from wvsdb.formats.table import Chunk, Table, open_table
 from wvsdb.formats.table.times import find_time
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
-from wvsdb.science.lightcurve.merge import merge_series
+from wvsdb.science.lightcurve.merge import merge_curves
 
 FilePath = str | os.PathLike[str]
 _NO_MATCH = "uploaded target with no match"
@@ -40,6 +39,15 @@ class PhotometryFile:
         self.notes: list[str] = []
         self.entries: list[CatalogueEntry] = []
         self._time_range = (np.inf, -np.inf)
+
+    @property
+    def messages(self) -> list[str]:
+        """The notes, and what was set aside, for the user."""
+        set_aside = [
+            f"Set aside {count:,} of {self.n_rows:,} rows: {reason}."
+            for reason, count in self.set_aside.items()
+        ]
+        return [*self.notes, *set_aside, *([] if self.n_rows else ["It holds no rows."])]
 
     def batches(self) -> Iterator[list[LightCurve]]:
         """Stars, about 500,000 exposures at a time, before frames are merged or cuts applied.
@@ -152,11 +160,8 @@ def read(
     """
     if sources is not None and not isinstance(sources, SourceTable):
         sources = read_sources(sources)
-    curves = []
-    for file in find_files([path]):
-        if sources is None or file.resolve() != sources.path.resolve() or os.fspath(file) == os.fspath(path):
-            curves += whole_stars(read_photometry(file, sources, survey=survey))
-    return curves
+    files = find_files([path], leave_out=sources.path if sources else None)
+    return [curve for file in files for curve in whole_stars(read_photometry(file, sources, survey=survey))]
 
 
 def whole_stars(file: PhotometryFile) -> list[LightCurve]:
@@ -164,10 +169,7 @@ def whole_stars(file: PhotometryFile) -> list[LightCurve]:
     parts: dict[str | int, list[LightCurve]] = {}
     for number, curve in enumerate(itertools.chain.from_iterable(file.batches())):
         parts.setdefault(curve.object_id or number, []).append(curve)
-    return [
-        dataclasses.replace(same[0], series=merge_series(series for curve in same for series in curve.series))
-        for same in parts.values()
-    ]
+    return [merge_curves(same) for same in parts.values()]
 
 
 def _describe(layout: Layout | None) -> str:

@@ -1,12 +1,13 @@
 """Reduce rows from any number of files to one row an exposure, whatever their order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from wvsdb.science.arrays import Ints, Records
 from wvsdb.science.lightcurve import quality
-from wvsdb.science.lightcurve.curve import WISE, Series
+from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin, Series, median_position
 from wvsdb.science.lightcurve.exposures import EXPOSURE, NO_FRAME, NO_POSITION, NOT_GIVEN
 
 # Frames are 11 s apart, and files round their times differently.
@@ -16,6 +17,24 @@ SAME_FRAME_DAYS = 1 / 86400
 _FRAME_FLAGS = (quality.QUAL_FRAME, quality.QI_FACT_TENTHS, *quality.MOON_MASKED)
 _FRAME_BITS = sum(field.mask for field in _FRAME_FLAGS)
 _TIE_BREAKERS = ("mag1", "mag2", "err1", "err2", "mjd", "ra_mas", "dec_mas", "log_rchi2_1", "log_rchi2_2")
+
+
+def merge_curves(curves: Sequence[LightCurve]) -> LightCurve:
+    """One star from several curves of it, with the first one's name and the best position among them."""
+    series = tuple(
+        each
+        for each in merge_series(part for curve in curves for part in curve.series)
+        if len(each.exposures)
+    )
+    merged = replace(curves[0], series=series)
+    origin = max(curve.position_origin for curve in curves)
+    if origin == PositionOrigin.NONE or (len(curves) == 1 and merged.n_exposures == curves[0].n_exposures):
+        return merged
+    # The lowest of equally good positions, so that the order of the curves does not matter.
+    position = min((curve.ra, curve.dec) for curve in curves if curve.position_origin == origin)
+    if origin == PositionOrigin.EXPOSURES and series:
+        position = median_position(np.concatenate([each.exposures for each in series])) or position
+    return replace(merged, ra=position[0], dec=position[1], position_origin=origin)
 
 
 def merge_series(parts: Iterable[Series]) -> tuple[Series, ...]:

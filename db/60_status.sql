@@ -1,0 +1,26 @@
+-- What `wvsdb status` prints.
+
+CREATE OR REPLACE VIEW wvsdb.status (topic, item, value) AS
+SELECT 'stored', 'sources', to_jsonb(count(*)) FROM wvsdb.sources
+UNION ALL SELECT 'stored', 'exposures', to_jsonb(coalesce(sum(n_exposures), 0)) FROM wvsdb.sources
+UNION ALL SELECT 'stored', 'files', to_jsonb(count(*)) FROM wvsdb.ingested_files
+UNION ALL SELECT 'stored', 'labels', to_jsonb(count(*)) FROM wvsdb.labels
+UNION ALL SELECT 'model', 'current', to_jsonb(model_version) FROM wvsdb.current_model
+UNION ALL
+SELECT 'model', 'trained on', to_jsonb(CASE WHEN simulated THEN 'simulated stars' ELSE 'real stars' END)
+FROM wvsdb.current_model JOIN wvsdb.model_versions USING (model_version)
+UNION ALL
+(SELECT 'class', class, to_jsonb(count(*)) FROM wvsdb.current_results WHERE class IS NOT NULL
+ GROUP BY class ORDER BY count(*) DESC, class)
+UNION ALL SELECT 'queue', 'waiting', to_jsonb(count(*)) FROM wvsdb.jobs WHERE NOT failed
+UNION ALL SELECT 'queue', 'sweeps waiting', to_jsonb(count(*)) FROM wvsdb.sweeps
+UNION ALL SELECT 'queue', 'set aside', to_jsonb(count(*)) FROM wvsdb.jobs WHERE failed
+UNION ALL
+(SELECT 'set aside', name, to_jsonb(error) FROM wvsdb.jobs JOIN wvsdb.sources USING (source_id) WHERE failed
+ ORDER BY source_id LIMIT 20)
+UNION ALL (SELECT 'refused file', path, to_jsonb(error) FROM wvsdb.refused_files ORDER BY refused_at DESC LIMIT 20);
+
+COMMENT ON VIEW wvsdb.status IS 'What is stored, queued and failed, with up to 20 failures of each kind.';
+COMMENT ON COLUMN wvsdb.status.topic IS 'The group that the line belongs to.';
+COMMENT ON COLUMN wvsdb.status.item IS 'What is counted or named.';
+COMMENT ON COLUMN wvsdb.status.value IS 'A count, a name or an error message.';

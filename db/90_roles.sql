@@ -1,0 +1,52 @@
+-- Three group roles. Give one to a login with, for example, CREATE ROLE alice LOGIN IN ROLE wvsdb_reader.
+-- Only PUBLIC's rights are revoked here, so grants that users made themselves survive an upgrade.
+
+DO $$
+DECLARE
+    role_name text;
+BEGIN
+    FOREACH role_name IN ARRAY ARRAY['wvsdb_reader', 'wvsdb_labeller', 'wvsdb_worker'] LOOP
+        BEGIN
+            EXECUTE format('CREATE ROLE %I NOLOGIN', role_name)
+                || CASE role_name WHEN 'wvsdb_reader' THEN '' ELSE ' IN ROLE wvsdb_reader' END;
+        EXCEPTION WHEN duplicate_object OR unique_violation THEN
+            NULL;  -- roles belong to the server, so another database may have made them
+        END;
+    END LOOP;
+END
+$$;
+
+-- A routine is public, and so for readers, if it has a comment. PUBLIC's right is taken only from a new
+-- routine, whose rights nobody has set yet.
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN SELECT oid FROM pg_proc WHERE pronamespace = 'wvsdb'::regnamespace AND proacl IS NULL LOOP
+        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', routine);
+    END LOOP;
+    FOR routine IN
+        SELECT oid FROM pg_proc
+        WHERE pronamespace = 'wvsdb'::regnamespace AND obj_description(oid, 'pg_proc') IS NOT NULL
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO wvsdb_reader', routine);
+    END LOOP;
+END
+$$;
+
+GRANT USAGE ON SCHEMA wvsdb TO wvsdb_reader;
+GRANT SELECT ON ALL TABLES IN SCHEMA wvsdb TO wvsdb_reader;
+
+-- The columns left out take their defaults: kind 'person', and the labeller's own name and the time.
+GRANT INSERT (source_id, class, period_days, note, supersedes) ON wvsdb.labels TO wvsdb_labeller;
+GRANT INSERT (code, parent, description, periodic) ON wvsdb.classes TO wvsdb_labeller;
+
+GRANT INSERT, UPDATE, DELETE ON
+    wvsdb.sources, wvsdb.source_aliases, wvsdb.source_redirects, wvsdb.wise_entries, wvsdb.refused_files,
+    wvsdb.jobs, wvsdb.current_results, wvsdb.source_labels
+TO wvsdb_worker;
+GRANT INSERT, UPDATE ON wvsdb.ingested_files TO wvsdb_worker;
+GRANT INSERT, DELETE ON wvsdb.photometry, wvsdb.measurements, wvsdb.sweeps TO wvsdb_worker;
+GRANT INSERT ON wvsdb.photometry_versions, wvsdb.classifications TO wvsdb_worker;
+GRANT USAGE ON SEQUENCE wvsdb.sources_source_id_seq TO wvsdb_worker;
+GRANT EXECUTE ON ROUTINE wvsdb.merge_sources, wvsdb.publish_results, wvsdb.refresh_labels TO wvsdb_worker;

@@ -1,0 +1,1 @@
+"""The Python interface: results as astropy Tables."""

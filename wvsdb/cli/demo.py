@@ -1,0 +1,29 @@
+"""`wvsdb demo`: a simulated field through the whole pipeline."""
+
+from typing import Annotated
+
+import typer
+
+from wvsdb.cli import options
+from wvsdb.cli.output import Format, print_rows, progress, tell
+
+
+def demo(
+    stars: Annotated[int, typer.Option(min=1, help="Simulated stars in the field.")] = 300,
+    url: options.Url = None,
+) -> None:
+    """Simulate a field, load it, classify it and query it, in a database of its own."""
+    from wvsdb.store.connection import connect
+    from wvsdb.workflows.demo import QUERIES, fill_demo_database
+
+    with progress("Classifying") as show:
+        demo_url = fill_demo_database(url, stars, show)
+    with connect(demo_url) as conn:
+        for question, query in QUERIES:
+            print(f"\n-- {question}\n{query};\n")
+            cursor = conn.execute(query)
+            print_rows([column.name for column in cursor.description or ()], cursor, Format.TABLE)
+    tell(
+        "\nThese stars are simulated, and are kept apart from your own, in the database wvsdb_demo. To query them:\n"
+        f"  wvsdb sql --url '{'URL_OF_wvsdb_demo' if url else demo_url}' 'SELECT * FROM wvsdb.catalog'"
+    )

@@ -1,0 +1,1 @@
+"""What the PL/Python functions in `db/` call. A function's body there is an import and a call."""

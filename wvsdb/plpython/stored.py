@@ -1,0 +1,208 @@
+"""Science on stored sources."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from wvsdb.columns import Row
+from wvsdb.errors import InputError
+from wvsdb.plpython import rows
+from wvsdb.plpython.bridge import entry_point, fetch
+from wvsdb.science.classification import decide, explain
+from wvsdb.science.features import FEATURE_INDEX, FEATURES
+from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
+from wvsdb.science.lightcurve.curve import Band, PreparedCurve
+from wvsdb.science.lightcurve.prepare import prepare
+from wvsdb.science.periods import solve_periods
+from wvsdb.store.reading import (
+    Sample,
+    StoredMeasurement,
+    feature_names,
+    read_curves,
+    read_measurements,
+    read_model,
+    read_samples,
+)
+from wvsdb.workflows.analysis import catalog_row, measure_curve, or_none
+
+MAX_SOURCES = 1_000_000  # in one call
+_SOURCES_AT_ONCE = 64
+_CANDIDATES_AT_ONCE = 2000
+_GIVEN_COLUMNS = ("source_id", "name", "ra", "dec", "label", "label_origin")
+
+
+@entry_point
+def classify(
+    source_ids: Sequence[int], model_version: str | None, thresholds: str | None, priors: str | None
+) -> Iterator[Row]:
+    limits, mix = rows.by_class("thresholds", thresholds), rows.by_class("priors", priors)
+    model = read_model(fetch, model_version)
+    for sources in _in_parts(source_ids):
+        ids = [source["source_id"] for source in sources]
+        measurements = [each.measurement for each in _measurements(ids)]
+        stored_samples = read_samples(fetch, model.name, ids)
+        samples = [stored_samples.get(source_id, Sample()) for source_id in ids]
+        training_rows = [sample.training_row for sample in samples]
+        decisions = decide(model, measurements, thresholds=limits, priors=mix, training_rows=training_rows)
+        for source, measurement, decision, sample in zip(
+            sources, measurements, decisions, samples, strict=True
+        ):
+            yield rows.for_catalog(
+                catalog_row(model, measurement, decision) | source | {"sample": sample.name}
+            )
+
+
+@entry_point
+def compute_features(source_ids: Sequence[int]) -> Iterator[Row]:
+    names = feature_names(fetch)
+    for sources in _in_parts(source_ids):
+        ids = [source["source_id"] for source in sources]
+        for source_id, each in zip(ids, _measurements(ids), strict=True):
+            yield rows.for_features(
+                each.measurement, names, source_id=source_id, photometry_version=each.photometry_version
+            )
+
+
+@entry_point
+def find_period(source_ids: Sequence[int], min_period_days: float, max_period_days: float) -> Iterator[Row]:
+    for source in chain.from_iterable(_in_parts(source_ids)):
+        source_id = source["source_id"]
+        yield rows.period_row(_prepared(source_id), min_period_days, max_period_days, source_id)
+
+
+@entry_point
+def light_curve(source_id: int) -> list[Row]:
+    return [point for band in _bands(_prepared(_current_id(source_id))) for point in _points(band)]
+
+
+@entry_point
+def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> list[Row]:
+    source_id = _current_id(source_id)
+    curve = _prepared(source_id)
+    found = solve_periods(curve)
+    [(listed_period, listed_epoch)] = fetch(
+        "SELECT period_days, epoch_bjd FROM wvsdb.catalog WHERE source_id = $1::bigint", [source_id]
+    )
+    period = _first_known(period_days, listed_period, or_none(found.period))
+    if period is None:
+        raise InputError(f"Source {source_id} has no period. Give period_days, or use wvsdb.light_curve.")
+    epoch = _first_known(epoch_bjd, listed_epoch, or_none(found.epoch + JD_MINUS_MJD), JD_MINUS_MJD)
+    if not (1e-6 <= period < math.inf and math.isfinite(epoch)):
+        raise InputError(
+            f"period_days is {period} and epoch_bjd is {epoch}. Give a positive period and a date."
+        )
+    points = []
+    for band, fit in zip(_bands(curve), (found.fit, found.fit2), strict=False):
+        fitted = fit(band.time).tolist() if fit and found.verdict != "none" else [None] * len(band.time)
+        phases = ((band.time - (epoch - JD_MINUS_MJD)) / period % 1).tolist()
+        points += [
+            point | {"phase": phase, "fit_mag": fit_mag}
+            for point, phase, fit_mag in zip(_points(band), phases, fitted, strict=True)
+        ]
+    return sorted(points, key=lambda point: (point["band"], point["phase"]))
+
+
+@entry_point
+def explain_class(source_id: int, class_code: str | None, model_version: str | None) -> list[Row]:
+    source_id, model = _current_id(source_id), read_model(fetch, model_version)
+    sample = read_samples(fetch, model.name, [source_id]).get(source_id, Sample())
+    measurement = _measurements([source_id])[0].measurement
+    if not decide(model, [measurement])[0].votes:
+        raise InputError(f"Source {source_id} has too few points for a vote, so there is none to explain.")
+    why = explain(model, measurement, training_row=sample.training_row)
+    [code] = model.by_class({class_code: 0}, "arguments") if class_code else [why.class_code]
+    base = {
+        "feature": "(training mix)",
+        "value": None,
+        "unit": None,
+        "contribution": why.base[code],
+        "class": code,
+    }
+    return [base] + [
+        {
+            "feature": each.feature,
+            "value": or_none(each.value),
+            "unit": FEATURES[FEATURE_INDEX[each.feature]].unit or None,
+            "contribution": each.shifts[code],
+            "class": code,
+        }
+        for each in sorted(why.contributions, key=lambda each: -abs(each.shifts[code]))
+    ]
+
+
+@entry_point
+def proximities(
+    source_id: int, candidate_ids: Sequence[int], model_version: str | None
+) -> Iterator[tuple[int, float]]:
+    """The candidates that share a leaf with the source in any tree, and in what share of the trees."""
+    _check_ids(candidate_ids)
+    model = read_model(fetch, model_version)
+    own_row = model.inputs([_measurements([_current_id(source_id)])[0].measurement])[0]
+    for start in range(0, len(candidate_ids), _CANDIDATES_AT_ONCE):
+        others = read_measurements(fetch, candidate_ids[start : start + _CANDIDATES_AT_ONCE])
+        shares = model.forest.proximity(own_row, model.inputs([each.measurement for each in others.values()]))
+        yield from (
+            (other_id, share) for other_id, share in zip(others, shares.tolist(), strict=True) if share
+        )
+
+
+def _check_ids(source_ids: Sequence[int]) -> None:
+    rows.require(source_ids=source_ids)
+    if len(source_ids) > MAX_SOURCES:
+        raise InputError(
+            f"{len(source_ids):,} sources are more than the limit of {MAX_SOURCES:,} in one call."
+        )
+    if None in source_ids or np.ndim(source_ids[:1]) > 1:
+        raise InputError(
+            "A source id is NULL, or the ids are not a plain list. Give the id of a stored source."
+        )
+
+
+def _in_parts(source_ids: Sequence[int]) -> Iterator[list[Row]]:
+    """What `catalog` holds of each source before any analysis, in the order asked for."""
+    _check_ids(source_ids)
+    for start in range(0, len(source_ids), _SOURCES_AT_ONCE):
+        found = fetch(
+            """SELECT asked.id, c.source_id, name, ra, "dec", label, label_origin
+            FROM unnest($1::bigint[]) WITH ORDINALITY AS asked(id, place)
+            LEFT JOIN LATERAL (SELECT * FROM wvsdb.catalog WHERE source_id = wvsdb.resolve(id) OFFSET 0) AS c ON true
+            ORDER BY place""",
+            [source_ids[start : start + _SOURCES_AT_ONCE]],
+        )
+        if missing := [asked_id for asked_id, source_id, *_ in found if source_id is None]:
+            raise InputError(f"There is no source {missing[0]}.")
+        yield [dict(zip(_GIVEN_COLUMNS, row[1:], strict=True)) for row in found]
+
+
+def _current_id(source_id: int) -> int:
+    return int(next(_in_parts([source_id]))[0]["source_id"])
+
+
+def _measurements(source_ids: Sequence[int]) -> list[StoredMeasurement]:
+    """Stored where a worker has measured the present photometry; measured now otherwise."""
+    known = read_measurements(fetch, source_ids)
+    for source_id in source_ids:
+        if source_id not in known:
+            stored = read_curves(fetch, [source_id])[source_id]
+            known[source_id] = StoredMeasurement(stored.photometry_version, measure_curve(stored.curve))
+    return [known[source_id] for source_id in source_ids]
+
+
+def _prepared(source_id: int) -> PreparedCurve:
+    return prepare(read_curves(fetch, [source_id])[source_id].curve)
+
+
+def _bands(curve: PreparedCurve) -> list[Band]:
+    return [band for band in (curve.first, curve.second) if band is not None]
+
+
+def _points(band: Band) -> Iterator[Row]:
+    for bjd, mag, err in np.column_stack([band.time + JD_MINUS_MJD, band.mag, band.err]).tolist():
+        yield {"band": band.name, "bjd": bjd, "mag": mag, "err_mag": err}
+
+
+def _first_known(*values: Any) -> Any:
+    return next((value for value in values if value is not None), None)

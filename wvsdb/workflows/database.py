@@ -1,0 +1,65 @@
+"""Finding the database, and setting it up."""
+
+import logging
+import os
+
+import wvsdb
+from wvsdb.errors import SchemaError
+from wvsdb.server import EmbeddedServer, require_server_package
+from wvsdb.store import installed
+from wvsdb.store.connection import Connection, connect
+
+log = logging.getLogger(__name__)
+
+
+def database_url(url: str | None = None) -> str:
+    """The URL of a database that is ready for use: `url`, `WVSDB_URL`, or the embedded one.
+
+    Only the embedded database is set up or upgraded unasked, since others may share a named one.
+    """
+    named_url = url or os.environ.get("WVSDB_URL")
+    found_url = named_url or EmbeddedServer().start()
+    with connect(found_url) as conn:
+        if installed.is_current(conn):
+            return found_url
+    if named_url:
+        raise SchemaError(
+            f"The database is not set up for this wvsdb ({wvsdb.__version__}). Run `wvsdb init`."
+        )
+    return initialise()
+
+
+def open_database(url: str | None = None) -> Connection:
+    """An autocommit connection to `database_url(url)`."""
+    return connect(database_url(url))
+
+
+def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> str:
+    """Create or upgrade the schema, and compile the kernels so that no query waits for that. Gives the URL.
+
+    `server` is the embedded server, if `url` names a database on it.
+    """
+    log.info("Setting up the database. The first time, this compiles the period search: a minute or two.")
+    url = url or os.environ.get("WVSDB_URL")
+    if not url:
+        server = EmbeddedServer()
+        url = server.start()
+    if server:
+        from wvsdb.workflows.warm_up import warm_up
+
+        warm_up()
+        server.share_kernels()
+    install_schema(url)
+    with connect(url) as conn:
+        conn.execute("SELECT wvsdb.warm_up()")
+    return url
+
+
+def install_schema(url: str) -> None:
+    from wvsdb.starter import starter_model
+    from wvsdb.store import models, schema
+
+    with connect(url) as conn:
+        require_server_package(conn)
+    with schema.installing(url) as conn:
+        models.install_starter(conn, starter_model())
