@@ -16,6 +16,7 @@ _LAG_EDGES_DAYS = np.array([0.03, 0.1, 0.23, 0.5, 2.0])
 _LAG_NAMES = ("change_minutes", "change_orbit", "change_hours", "change_half_day", "change_day")
 _MAX_FOLLOWERS = 40
 _OUTLIER_SIGMA = 3.0
+_CALIBRATION_MAG = 0.008  # how far the zero point strays from visit to visit
 
 
 @kernel()
@@ -115,7 +116,9 @@ def _variability_sigma(sample: Sample, band_correlation: float) -> float:
         (np.arctanh(0.999 * _correlation(sigmas[1:], sigmas[:-1])) - 0.08) / math.sqrt(1 / n + 0.14**2),
         (0.5 * np.log(sigmas @ sigmas / n) - 0.2) / math.sqrt(0.5 / n + 0.3**2),
     )
-    return max((float(sign) for sign in signs if math.isfinite(sign)), default=0.0)
+    strongest = max((float(sign) for sign in signs if math.isfinite(sign)), default=0.0)
+    clipped_mag = _clipped(sample.mag)
+    return min(strongest, math.sqrt(clipped_mag @ clipped_mag / n) / _CALIBRATION_MAG)
 
 
 def scatter_features(

@@ -104,7 +104,7 @@ def observe(
     shared = rng.standard_normal((1, visit[-1] + 1))
     zero_point = 0.7 * (shared + rng.standard_normal((2, visit[-1] + 1)))
     mag = mag + log_normal(rng, 0.004, 0.22, 0.001, 0.02) * zero_point[:, visit]
-    mag += is_mep * (rng.normal(0, 0.012) * rng.choice((1, 1, 1, 4)) + rng.normal(0, 0.008, (2, 1)))
+    mag += is_mep * (rng.normal(0, 0.012) * (4 if rng.random() < 0.12 else 1) + rng.normal(0, 0.008, (2, 1)))
     mag = _saturate(rng, mag, mjd)
 
     # Smeared frames come in runs and dim both bands alike. The frame scores catch most of them.
