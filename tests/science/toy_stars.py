@@ -17,7 +17,7 @@ def measurement(verdict="secure", rival_kind=None, system="WISE W1+W2", flags=()
 
 def typical(label, **changes):
     features = dict.fromkeys(PAPER_FEATURES, 0.0) | dict(zip(AXES, CENTRES[label], strict=True))
-    return measurement(**features | changes)
+    return measurement(**features | {"cycle_days": 0.3, "fit_amplitude_mag": 0.3} | changes)
 
 
 def toy_stars(counts, seed=0):
@@ -25,4 +25,6 @@ def toy_stars(counts, seed=0):
     labels = [str(label) for label in rng.permutation(np.repeat(list(counts), list(counts.values())))]
     rows = rng.normal(size=(len(labels), len(PAPER_FEATURES)))
     rows[:, :2] += [CENTRES[label] for label in labels]
-    return [measurement(**dict(zip(PAPER_FEATURES, row, strict=True))) for row in rows], labels
+    names = (*PAPER_FEATURES, "cycle_days", "fit_amplitude_mag")
+    rows = np.hstack([rows, rng.uniform(0.2, 0.4, (len(rows), 2))])
+    return [measurement(**dict(zip(names, row, strict=True))) for row in rows], labels

@@ -64,11 +64,11 @@ JSON = st.recursive(
 @given(data=st.data())
 def test_a_file_with_a_good_checksum_is_refused_or_works(small_model, data):
     header, arrays = small_model._parts()
-    name = data.draw(st.sampled_from([*header, *arrays]), "part")
+    name = data.draw(st.sampled_from([*header, *arrays]), label="part")
     if name in header and data.draw(st.booleans()):
         header[name] = data.draw(JSON)
     else:
-        array = arrays[name := name if name in arrays else "codes"].copy()
+        array = arrays[name := name if name in arrays else "forest.codes"].copy()
         array.view(np.uint8).ravel()[data.draw(st.integers(0, array.nbytes - 1))] = data.draw(
             st.integers(0, 255)
         )

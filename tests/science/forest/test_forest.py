@@ -89,8 +89,8 @@ def test_trees_are_unpruned_and_out_of_bag_votes_come_from_the_others(grown):
 
 def test_threads_and_the_number_of_trees_do_not_change_a_tree(grown):
     forest, matrix, targets = grown
-    fewer = grow_forest(matrix, targets, 3, n_trees=20, m_try=2, seed=5, jobs=3)
-    assert_array_equal(fewer.nodes, forest.subset(0, 20).nodes)
+    fewer = grow_forest(matrix, targets, 3, n_trees=20, m_try=2, seed=5, first_tree=10, jobs=3)
+    assert_array_equal(fewer.nodes, forest.subset(10, 30).nodes)
 
 
 def test_extreme_equal_and_missing_values_grow_sound_trees():

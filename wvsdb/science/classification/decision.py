@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wvsdb.errors import InputError
-from wvsdb.science.arrays import Floats, Floats32, Ints
+from wvsdb.science.arrays import Floats32
 from wvsdb.science.classes import UNKNOWN
 from wvsdb.science.classification.model import Model, vote_shares
 from wvsdb.science.classification.periods import Ephemeris, ephemeris_for
@@ -26,7 +26,6 @@ SIMULATED_MODEL = "simulated_model"
 PERIOD_FROM_CLASS = "period_from_class"
 
 MIN_VARIABILITY_SIGMA = 3.0
-MAX_ANOMALY_SCORE = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +63,7 @@ def decide(
     without it vote.
     """
     limits = {**model.thresholds, **model.by_class(thresholds or {}, "thresholds", highest=1)}
-    matrix = model.inputs(measurements)
-    votes = _votes(model, matrix, training_rows)
+    votes, anomaly_scores = _ballots(model, measurements, training_rows)
     by_label = model.label_probabilities(votes, priors)
     by_class = model.add_up(by_label)
     winners = by_class.argmax(axis=1)
@@ -76,7 +74,7 @@ def decide(
         best_labels.tolist(),
         by_class.tolist(),
         model.add_up(vote_shares(votes)).tolist(),
-        anomaly_scores(model, matrix, winners).tolist(),
+        anomaly_scores.tolist(),
         strict=True,
     )
     decisions = []
@@ -84,7 +82,7 @@ def decide(
         code, label = model.classes[winner], model.labels[best_label]
         reason = _objection(model, measurement, code)
         applies = reason is None
-        if applies and anomaly > MAX_ANOMALY_SCORE:
+        if applies and anomaly > model.anomaly_limits[code]:
             reason = ANOMALOUS
         elif applies and probabilities[winner] < limits.get(code, 0):
             reason = BELOW_THRESHOLD
@@ -112,24 +110,21 @@ def decide(
     return decisions
 
 
-def anomaly_scores(model: Model, matrix: Floats32, winners: Ints) -> Floats:
-    """How far each star is from the training stars of its winning class; past 1 it is anomalous."""
-    scores = np.empty(len(matrix))
-    for index in set(winners.tolist()):
-        chosen = winners == index
-        scores[chosen] = model.class_space(index).distances(matrix[chosen])
-    return scores
-
-
-def _votes(model: Model, matrix: Floats32, training_rows: ArrayLike | None) -> NDArray[np.int32]:
-    votes = model.forest.votes(matrix)
+def _ballots(
+    model: Model, measurements: Sequence[Measurement], training_rows: ArrayLike | None
+) -> tuple[NDArray[np.int32], Floats32]:
+    """The stars' votes and anomaly scores."""
+    matrix = model.inputs(measurements)
+    votes, anomaly = model.forest.votes(matrix), model.anomaly_scores(measurements)
     if training_rows is not None:
         rows = np.asarray(training_rows, np.int64)
         if rows.shape != (len(matrix),) or (rows >= len(model.matrix)).any():
             raise InputError(f"training_rows needs one number below {len(model.matrix)} for each star.")
         for star in np.flatnonzero(rows >= 0):
             votes[star] = model.votes_without(matrix[star], rows[star])
-    return votes
+            if model.is_training_row(matrix[star], rows[star]):
+                anomaly[star] = model.training_anomaly[rows[star]]
+    return votes, anomaly
 
 
 def _objection(model: Model, measurement: Measurement, code: str) -> str | None:

@@ -13,25 +13,28 @@ from numpy.typing import NDArray
 from wvsdb.errors import InputError, ModelError
 from wvsdb.science.arrays import Floats, Floats32, Ints
 from wvsdb.science.classes import UNKNOWN
-from wvsdb.science.classification import calibration, container
-from wvsdb.science.classification.anomaly import ClassSpace
+from wvsdb.science.classification import anomaly, calibration, container
+from wvsdb.science.classification.inputs import feature_columns, feature_matrix
 from wvsdb.science.features import FEATURE_INDEX, Measurement
 from wvsdb.science.forest.bagging import out_of_bag_bits
-from wvsdb.science.forest.trees import Forest, as_inputs
+from wvsdb.science.forest.trees import Forest
 
 TITLE = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,47}")
 MAX_TRAINING_STARS = 500_000
 MAX_SEED = 2**32 - 1
 
+_TREE_DTYPES = {"sizes": "<u4", "codes": "<u2", "thresholds": "<f4"}
 _DTYPES = {
-    "tree_sizes": "<u4",
-    "codes": "<u2",
-    "thresholds": "<f4",
+    **{
+        f"{forest}.{part}": dtype
+        for forest in ("forest", "anomaly_forest")
+        for part, dtype in _TREE_DTYPES.items()
+    },
     "matrix": "<f4",
     "targets": "u1",
     "out_of_bag_votes": "<u2",
     "calibration": "<f8",
-    "anomaly": "<f4",
+    "training_anomaly": "<f4",
 }
 _HEADER = {  # each field's type, and that of its items
     "title": (str, str),
@@ -43,9 +46,12 @@ _HEADER = {  # each field's type, and that of its items
     "feature_version": (int, None),
     "systems": (list, str),
     "simulated": (bool, None),
+    "m_try": (int, None),
     "seed": (int, None),
     "priors": (dict, float),
     "thresholds": (dict, float),
+    "anomaly_features": (list, str),
+    "anomaly_limits": (dict, float),
     "metadata": (dict, None),
 }
 
@@ -63,6 +69,7 @@ class Model:
     feature_version: int
     systems: tuple[str, ...]  # the surveys and bands that it was trained for
     simulated: bool
+    m_try: int
     seed: int  # fixes which stars each tree was grown on
     priors: Mapping[str, float]  # the mix of classes that its probabilities assume
     thresholds: Mapping[str, float]  # the probability below which a star of a class is unknown
@@ -72,7 +79,10 @@ class Model:
     targets: Ints  # their places in `labels`
     out_of_bag_votes: NDArray[np.uint16]  # (star, label)
     calibration: Floats  # (term, label)
-    anomaly: Floats32  # (centre | spread | weight, class, feature)
+    anomaly_forest: Forest
+    anomaly_features: tuple[str, ...]
+    anomaly_limits: Mapping[str, float]  # the score past which a star of a class is unknown
+    training_anomaly: Floats32  # each training star's score, from the trees that never saw it
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {', '.join(self.classes)}; {self.forest.n_trees} trees>"
@@ -96,18 +106,15 @@ class Model:
         try:
             header, arrays, checksum = container.unpack(data, _DTYPES)
             fields = _checked_fields(header)
-            n_features, n_labels = len(fields["feature_names"]), len(fields["labels"])
-            sizes, codes, thresholds = (
-                arrays[name].ravel() for name in ("tree_sizes", "codes", "thresholds")
-            )
             model = cls(
                 **fields,
-                forest=Forest.from_arrays(sizes, codes, thresholds, n_features, n_labels),
+                forest=_forest(arrays, "forest", len(fields["feature_names"]), len(fields["labels"])),
                 matrix=arrays["matrix"],
                 targets=arrays["targets"].ravel().astype(np.int64),
                 out_of_bag_votes=arrays["out_of_bag_votes"],
                 calibration=arrays["calibration"],
-                anomaly=arrays["anomaly"].reshape(3, len(fields["classes"]), n_features),
+                anomaly_forest=_forest(arrays, "anomaly_forest", len(fields["anomaly_features"]), 2),
+                training_anomaly=arrays["training_anomaly"].ravel(),
             )
             model._check()
         except ValueError as error:
@@ -116,20 +123,27 @@ class Model:
         return model
 
     @cached_property
-    def columns(self) -> Ints:
-        """Where the model's inputs are in a measurement's values."""
-        missing = [name for name in self.feature_names if name not in FEATURE_INDEX]
+    def columns(self) -> tuple[Ints, Ints]:
+        """Where the inputs of the two forests are in a measurement's values."""
+        missing = {
+            name for name in (*self.feature_names, *self.anomaly_features) if name not in FEATURE_INDEX
+        }
         if missing:
             raise ModelError(
-                f"Model {self.name} needs features that this wvsdb does not measure: {', '.join(missing)}. "
-                "Run `wvsdb train` for a new one."
+                f"Model {self.name} needs features that this wvsdb does not measure: "
+                f"{', '.join(sorted(missing))}. Run `wvsdb train` for a new one."
             )
-        return np.array([FEATURE_INDEX[name] for name in self.feature_names])
+        return feature_columns(self.feature_names), feature_columns(self.anomaly_features)
 
     def inputs(self, measurements: Sequence[Measurement]) -> Floats32:
         """The matrix (star, feature) that the forest takes."""
-        rows = [measurement.values[self.columns] for measurement in measurements]
-        return as_inputs(np.reshape(rows, (len(rows), len(self.columns))))
+        return feature_matrix(measurements, self.columns[0])
+
+    def anomaly_scores(self, measurements: Sequence[Measurement]) -> Floats32:
+        """The share of the second forest's trees that find each star unlike the training stars."""
+        matrix = anomaly.without_chance_periods(feature_matrix(measurements, self.columns[1]))
+        votes = self.anomaly_forest.votes(matrix)[:, anomaly.STRANGE]
+        return np.asarray(votes / self.anomaly_forest.n_trees, np.float32)
 
     @cached_property
     def membership(self) -> Floats:
@@ -148,12 +162,14 @@ class Model:
             return trees
         return np.arange(self.forest.n_trees)
 
+    def is_training_row(self, row: Floats32, training_row: int) -> bool:
+        """Whether a star's features are still those that the model was trained on."""
+        return 0 <= training_row < len(self.matrix) and row.tobytes() == self.matrix[training_row].tobytes()
+
     def votes_without(self, row: Floats32, training_row: int) -> Ints:
         """The votes of `trees_without` for a star as it is now, which new photometry may have changed."""
-        if 0 <= training_row < len(self.matrix):
-            stored = self.out_of_bag_votes[training_row]
-            if stored.any() and np.array_equal(row, self.matrix[training_row], equal_nan=True):
-                return np.array(stored, np.int64)
+        if self.is_training_row(row, training_row) and self.out_of_bag_votes[training_row].any():
+            return np.array(self.out_of_bag_votes[training_row], np.int64)
         leaves = self.forest.leaves(row[None])[0, self.trees_without(training_row)]
         return np.bincount(self.forest.leaf_labels(leaves), minlength=len(self.labels))
 
@@ -185,14 +201,6 @@ class Model:
             checked[known] = float(value)
         return checked
 
-    def class_space(self, index: int) -> ClassSpace:
-        """The training stars of one class, as the anomaly score sees them."""
-        spaces: dict[int, ClassSpace] = self.__dict__.setdefault("_spaces", {})
-        if index not in spaces:
-            members = self.matrix[np.take(self.label_classes, self.targets) == index]
-            spaces[index] = ClassSpace.around(members, *self.anomaly[:, index])
-        return spaces[index]
-
     def _unseen(self, training_row: int) -> NDArray[np.uint8]:
         return self._out_of_bag_bits[:, training_row >> 3] & np.uint8(0x80 >> (training_row & 7))
 
@@ -213,20 +221,24 @@ class Model:
         return np.asarray(ratios / ratios.max())
 
     def _parts(self) -> tuple[dict[str, Any], container.Arrays]:
-        columns = {**self.forest.to_arrays(), "targets": self.targets}
+        columns: dict[str, NDArray[Any]] = {
+            "targets": self.targets,
+            "training_anomaly": self.training_anomaly,
+        }
+        for name, forest in (("forest", self.forest), ("anomaly_forest", self.anomaly_forest)):
+            columns.update(zip((f"{name}.{part}" for part in _TREE_DTYPES), forest.to_arrays(), strict=True))
         arrays = {
             **{name: column[:, None] for name, column in columns.items()},
             "matrix": self.matrix,
             "out_of_bag_votes": self.out_of_bag_votes,
             "calibration": self.calibration,
-            "anomaly": self.anomaly.reshape(-1, len(self.feature_names)),
         }
         header = {name: getattr(self, name) for name in _HEADER}
         return header, {name: arrays[name].astype(dtype, copy=False) for name, dtype in _DTYPES.items()}
 
     def _check(self) -> None:
         n_stars, n_labels, classes = len(self.targets), len(self.labels), set(self.classes)
-        names = (self.classes, self.labels, self.feature_names)
+        names = (self.classes, self.labels, self.feature_names, self.anomaly_features)
         _require(TITLE.fullmatch(self.title), "title")
         _require(all(len(set(each)) == len(each) for each in names), "names")
         _require(all(0 < len(name) <= 200 and name.isprintable() for each in names for name in each), "names")
@@ -234,6 +246,7 @@ class Model:
         _require(len(self.label_classes) == n_labels, "labels")
         _require(set(self.label_classes) == set(range(len(classes))), "labels")
         _require(0 <= self.seed <= MAX_SEED and 0 <= self.feature_version < 2**15, "numbers")
+        _require(1 <= self.m_try <= len(self.feature_names), "m_try")
         _require(set(self.priors) == classes and all(1e-9 < p <= 1 for p in self.priors.values()), "priors")
         _require(set(self.thresholds) <= classes, "thresholds")
         _require(all(0 <= threshold <= 1 for threshold in self.thresholds.values()), "thresholds")
@@ -244,7 +257,10 @@ class Model:
         _require(self.out_of_bag_votes.shape == (n_stars, n_labels), "out-of-bag votes")
         _require(self.calibration.shape == (calibration.N_TERMS, n_labels), "calibration")
         _require((np.abs(self.calibration) <= calibration.MAX_COEFFICIENT).all(), "calibration")
-        _require((np.abs(self.anomaly) < 1e15).all() and (self.anomaly[1] > 0).all(), "anomaly scales")
+        _require(len(self.anomaly_features) >= len(anomaly.LEADING_FEATURES), "anomaly features")
+        _require(set(self.anomaly_limits) == classes, "anomaly limits")
+        scores = self.training_anomaly
+        _require(len(scores) == n_stars and ((scores >= 0) & (scores <= 1)).all(), "anomaly scores")
 
 
 def vote_shares(votes: NDArray[Any]) -> Floats:
@@ -253,6 +269,11 @@ def vote_shares(votes: NDArray[Any]) -> Floats:
     shares = np.full(votes.shape, 1 / votes.shape[1])
     np.divide(votes, totals, out=shares, where=totals > 0)
     return shares
+
+
+def _forest(arrays: container.Arrays, name: str, n_features: int, n_labels: int) -> Forest:
+    sizes, codes, thresholds = (arrays[f"{name}.{part}"].ravel() for part in _TREE_DTYPES)
+    return Forest.from_arrays(sizes, codes, thresholds, n_features, n_labels)
 
 
 def _checked_fields(header: Any) -> dict[str, Any]:

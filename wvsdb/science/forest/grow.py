@@ -180,11 +180,19 @@ def _grow_tree(
 
 
 def grow_forest(
-    matrix: Floats32, targets: Ints, n_labels: int, *, n_trees: int, m_try: int, seed: int, jobs: int = 1
+    matrix: Floats32,
+    targets: Ints,
+    n_labels: int,
+    *,
+    n_trees: int,
+    m_try: int,
+    seed: int,
+    first_tree: int = 0,
+    jobs: int = 1,
 ) -> Forest:
     """A forest that depends on its arguments alone, whatever the number of threads `jobs`.
 
-    Its first n trees are the forest that `n_trees=n` gives.
+    Each tree follows from the seed and its own number, so a forest can be grown in parts.
     """
     n_rows, n_features = matrix.shape
     columns = np.ascontiguousarray(matrix.T)
@@ -199,7 +207,7 @@ def grow_forest(
         return codes[:n_nodes].copy(), thresholds[: n_nodes // 2].copy()
 
     with ThreadPoolExecutor(jobs) as pool:
-        codes, thresholds = zip(*pool.map(grow, range(n_trees)), strict=True)
+        codes, thresholds = zip(*pool.map(grow, range(first_tree, first_tree + n_trees)), strict=True)
     sizes = np.array([len(tree) for tree in codes], np.uint32)
     if sizes.sum() > MAX_NODES:
         raise InputError(

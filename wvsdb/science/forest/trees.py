@@ -1,7 +1,8 @@
 """A grown forest: its votes, leaves and proximities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,15 +62,20 @@ class Forest:
             raise ModelError("The forest's nodes do not form valid trees.")
         return cls(nodes, roots, n_features, n_labels)
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
+    @classmethod
+    def joined(cls, parts: Sequence["Forest"]) -> Self:
+        """The trees of forests that have the same features and labels."""
+        sizes, codes, thresholds = map(
+            np.concatenate, zip(*(part.to_arrays() for part in parts), strict=True)
+        )
+        return cls.from_arrays(sizes, codes, thresholds, parts[0].n_features, parts[0].n_labels)
+
+    def to_arrays(self) -> tuple[NDArray[np.uint32], NDArray[np.uint16], Floats32]:
         """The arrays that `from_arrays` takes."""
         link = self.nodes["link"]
         is_split = link > layout.COLUMN_MASK
-        return {
-            "tree_sizes": np.diff(self.roots).astype(np.uint32),
-            "codes": np.where(is_split, link & layout.COLUMN_MASK, link + layout.LEAF_CODE).astype(np.uint16),
-            "thresholds": self.nodes["threshold"][is_split],
-        }
+        codes = np.where(is_split, link & layout.COLUMN_MASK, link + layout.LEAF_CODE).astype(np.uint16)
+        return np.diff(self.roots).astype(np.uint32), codes, self.nodes["threshold"][is_split]
 
     @property
     def n_trees(self) -> int:

@@ -11,22 +11,22 @@ import numpy as np
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Ints
 from wvsdb.science.classes import BUILT_IN_CLASSES, UNKNOWN, VariableClass, top_level
+from wvsdb.science.classification.anomaly import without_chance_periods
 from wvsdb.science.classification.decision import TOO_FEW_POINTS
+from wvsdb.science.classification.inputs import feature_columns, feature_matrix
 from wvsdb.science.classification.model import MAX_SEED, MAX_TRAINING_STARS, TITLE, Model, vote_shares
-from wvsdb.science.features import EXTENDED_FEATURES, FEATURE_INDEX, FEATURE_VERSION, Measurement
-from wvsdb.science.forest.bagging import out_of_bag_votes, permutation_losses
+from wvsdb.science.features import EXTENDED_FEATURES, FEATURE_VERSION, Measurement
+from wvsdb.science.forest.bagging import out_of_bag_votes
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.forest.nodes import MAX_LABELS, MAX_TREES
-from wvsdb.science.forest.trees import as_inputs
-from wvsdb.science.learning.anomaly import fit_anomaly
+from wvsdb.science.learning.anomaly import ANOMALY_FEATURES, anomaly_limits, grow_anomaly_forest
 from wvsdb.science.learning.calibration import balanced_mix, fit_calibration
 
 DEFAULT_TREES = 700
-DEFAULT_BALANCE = 0.25
+DEFAULT_BALANCE = 0.1
 MIN_TREES = 25  # with fewer, some stars have no out-of-bag votes to calibrate on
 MIN_CLASS_STARS = 10
 MIN_SYSTEM_STARS = 20
-_ANOMALY_TREES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,10 @@ class TrainingSet:
     labels: tuple[str, ...]
     classes: tuple[str, ...]
     label_classes: Ints
+
+    @classmethod
+    def of(cls, model: Model) -> "TrainingSet":
+        return cls(model.matrix, model.targets, model.labels, model.classes, np.array(model.label_classes))
 
     @property
     def truth(self) -> Ints:
@@ -70,26 +74,16 @@ def training_set(
     if len(codes) > MAX_LABELS:
         raise InputError(f"{len(codes)} classes and subclasses are past the limit of {MAX_LABELS}.")
     places = {label: codes.index(code) for label, code in kept.items()}
-    columns = feature_columns(feature_names)
-    matrix = as_inputs(np.array([measurement.values[columns] for measurement in measurements]))
+    matrix = feature_matrix(measurements, feature_columns(feature_names))
     if np.isnan(matrix).all():
         raise InputError(f"No training star has a value for any of {', '.join(feature_names)}.")
     return TrainingSet(
-        matrix=np.where(np.isnan(matrix), np.float32(np.nan), matrix),  # one NaN of the many bit patterns
+        matrix=matrix,
         targets=np.array([places[label] for label in labels]),
         labels=tuple(codes),
         classes=tuple(classes),
         label_classes=np.array([classes.index(top_level(code, known_classes)) for code in codes]),
     )
-
-
-def feature_columns(feature_names: Sequence[str]) -> Ints:
-    """Where the named features are in a measurement's values."""
-    if unknown := [name for name in feature_names if name not in FEATURE_INDEX]:
-        raise InputError(f"There is no feature {unknown[0]!r}. Choose from: {', '.join(FEATURE_INDEX)}.")
-    if not feature_names or len(set(feature_names)) < len(feature_names):
-        raise InputError("Name at least one feature, and each only once.")
-    return np.array([FEATURE_INDEX[name] for name in feature_names])
 
 
 def default_m_try(n_features: int) -> int:
@@ -145,12 +139,11 @@ def train_model(
     )
     votes = out_of_bag_votes(forest, stars.matrix, seed)
     mix = balanced_mix(np.bincount(stars.targets), stars.label_classes, balance)
-    few_trees = forest.subset(0, min(n_trees, _ANOMALY_TREES))
-    losses = permutation_losses(few_trees, stars.matrix, stars.targets, stars.label_classes, seed)
+    anomaly_inputs = without_chance_periods(feature_matrix(measurements, feature_columns(ANOMALY_FEATURES)))
+    anomaly_forest, anomaly_scores = grow_anomaly_forest(anomaly_inputs, stars.truth, seed, jobs)
     aperiodic = {entry.code for entry in known_classes if not entry.periodic}
     systems = Counter(measurement.system for measurement in measurements)
     enough_stars = min(MIN_SYSTEM_STARS, max(systems.values()))
-    settings = {"n_trees": n_trees, "m_try": m_try, "balance": balance}
     return Model(
         title=title,
         classes=stars.classes,
@@ -161,16 +154,22 @@ def train_model(
         feature_version=FEATURE_VERSION,
         systems=tuple(sorted(system for system, count in systems.items() if count >= enough_stars)),
         simulated=simulated,
+        m_try=m_try,
         seed=seed,
         priors=dict(zip(stars.classes, np.bincount(stars.label_classes, mix).tolist(), strict=True)),
         thresholds={},
-        metadata={**(metadata or {}), "forest": settings},
+        metadata=dict(metadata or {}),
         forest=forest,
         matrix=stars.matrix,
         targets=stars.targets,
         out_of_bag_votes=votes.astype(np.uint16),
         calibration=fit_calibration(vote_shares(votes), stars.targets, mix),
-        anomaly=fit_anomaly(stars.matrix, stars.truth, np.nanmean(losses, axis=0)),
+        anomaly_forest=anomaly_forest,
+        anomaly_features=ANOMALY_FEATURES,
+        anomaly_limits=dict(
+            zip(stars.classes, anomaly_limits(anomaly_scores, stars.truth).tolist(), strict=True)
+        ),
+        training_anomaly=anomaly_scores,
     )
 
 
