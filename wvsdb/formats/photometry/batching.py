@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvsdb.formats.photometry.rows import W1_ALONE, W2_ALONE, Rows, joined
+from wvsdb.formats.photometry.rows import W2_ALONE, Rows, joined
 from wvsdb.formats.photometry.spill import in_key_order, rebatched
 from wvsdb.science.arrays import Ints, Mask
 from wvsdb.science.lightcurve import quality
@@ -37,8 +37,7 @@ def batches_by_label(chunks: Iterable[Rows]) -> Iterator[Batch]:
         yield from (Batch(rows, rows.label.astype(np.int64), True) for rows in batches)
         return
     n_runs = np.count_nonzero(np.diff(first.label)) + 1
-    has_half_frames = np.isin(first.channel, (W1_ALONE, W2_ALONE)).any()
-    if n_runs <= first.label.max() + 1 and not has_half_frames:
+    if n_runs <= first.label.max() + 1 and not first.is_half_frame.any():
         del first
         yield from _streamed(batches)
         return

@@ -18,6 +18,7 @@ from wvsdb.formats.photometry.wise import NEOWISE_START_MJD
 from wvsdb.formats.sources import SourceTable, read_sources
 from wvsdb.formats.table import Chunk, Table, open_table
 from wvsdb.formats.table.times import find_time
+from wvsdb.science.arrays import Floats
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
 from wvsdb.science.lightcurve.merge import merge_curves
 
@@ -102,7 +103,7 @@ class PhotometryFile:
             raise table.error(f"no row can be used ({reasons}). Times must be MJD, JD or ISO dates.")
         self._report(layout, maker)
 
-    def _convert(self, converter: Converter, chunk: Chunk, mjd: np.ndarray) -> Rows:
+    def _convert(self, converter: Converter, chunk: Chunk, mjd: Floats) -> Rows:
         self.n_rows += chunk.n_rows
         rows = converter.convert(chunk, mjd)
         if rows.size:
@@ -129,9 +130,7 @@ class PhotometryFile:
         if not self._table.has_header:
             self.notes.append("It has no header, so its columns were read as time, magnitude and error.")
         if 0 <= latest < EARLIEST_TRUE_MJD:
-            self.notes.append(
-                "Its times are not MJDs. Periods hold, but epochs count from the file's own zero."
-            )
+            self.notes.append("Its times are not MJDs. They were read as days from the file's own zero.")
         if maker.found_wise_cadence:
             self.notes.append("It names no band, but has WISE's cadence, so it was read as W1.")
         if maker.unlisted and self._sources:

@@ -44,6 +44,12 @@ class Rows(NamedTuple):
     def size(self) -> int:
         return len(self.label)
 
+    @property
+    def is_half_frame(self) -> Mask:
+        """Rows of a long-format table, each with one band of a WISE frame."""
+        halves: Mask = (self.channel == W1_ALONE) | (self.channel == W2_ALONE)
+        return halves
+
     def take(self, indices: Ints) -> "Rows":
         return Rows._make(array.take(indices) for array in self)
 

@@ -4,11 +4,12 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wvsdb.formats.photometry.batching import Batch, TooManyRowsError
-from wvsdb.formats.photometry.rows import UNNAMED, W1_ALONE, W2_ALONE, WISE_PAIR, Converter, Rows
+from wvsdb.formats.photometry.rows import UNNAMED, W2_ALONE, WISE_PAIR, Converter, Rows
 from wvsdb.formats.sources import Source, SourceTable
-from wvsdb.science.arrays import Ints, Records
+from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve.cadence import looks_like_wise
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin, Series
 from wvsdb.science.lightcurve.exposures import MAS_PER_DEG, NO_POSITION, mark_upper_limits
@@ -30,11 +31,11 @@ class StarMaker:
 
     def curves(self, batch: Batch) -> list[LightCurve]:
         rows, star = _by_star_and_channel(batch.rows, batch.star)
-        if np.isin(rows.channel, (W1_ALONE, W2_ALONE)).any():
+        if rows.is_half_frame.any():
             rows, star = _by_star_and_channel(*_paired_by_frame(rows, star))
-        new_star = np.r_[True, star[1:] != star[:-1]]
+        new_star = _changes(star)
         star_starts = np.flatnonzero(new_star)
-        series_starts = np.flatnonzero(new_star | np.r_[True, rows.channel[1:] != rows.channel[:-1]])
+        series_starts = np.flatnonzero(new_star | _changes(rows.channel))
         sizes = np.diff(star_starts, append=rows.size)
         if sizes.max() > MAX_EXPOSURES:
             raise TooManyRowsError
@@ -106,6 +107,13 @@ class StarMaker:
         return source
 
 
+def _changes(values: NDArray[np.integer]) -> Mask:
+    """Where a run of equal values starts."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
 def _by_star_and_channel(rows: Rows, star: Ints) -> tuple[Rows, Ints]:
     key = (star << 16) | rows.channel
     if (key[1:] >= key[:-1]).all():
@@ -117,7 +125,7 @@ def _by_star_and_channel(rows: Rows, star: Ints) -> tuple[Rows, Ints]:
 def _paired_by_frame(rows: Rows, star: Ints) -> tuple[Rows, Ints]:
     """Join each W1 row of a long-format table and the W2 row of its frame into one record."""
     exposures, channel = rows.exposures, rows.channel
-    halves = np.flatnonzero((channel == W1_ALONE) | (channel == W2_ALONE))
+    halves = np.flatnonzero(rows.is_half_frame)
     halves = halves[np.lexsort((exposures["mag1"][halves], exposures["mjd"][halves], star[halves]))]
     is_new = (np.diff(star[halves]) != 0) | (np.diff(exposures["mjd"][halves]) > SAME_FRAME_DAYS)
     frame = np.r_[0, is_new.cumsum()]
@@ -171,9 +179,9 @@ def _median_positions(exposures: Records, sizes: Ints) -> list[tuple[float, floa
     counts = np.bincount(star, minlength=len(sizes))
     starts = np.minimum(counts.cumsum() - counts, len(star) - 1)
 
-    def medians(values_mas: Ints) -> np.ndarray:
+    def medians(values_mas: Ints) -> Floats:
         ordered = (np.sort((star << 32) + values_mas + 2**31) & 0xFFFFFFFF) - 2**31
-        middle: np.ndarray = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+        middle = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
         return np.where(counts > 0, middle, np.nan)
 
     ra_mas = exposures["ra_mas"][placed].astype(np.int64)

@@ -58,11 +58,11 @@ class WiseColumns:
     def _frames(self, chunk: Chunk) -> Ints:
         frames = np.full(chunk.n_rows, NO_FRAME)
         if "scanid" in self.found and "framenum" in self.found:
-            scans = arrow.leading_bytes(chunk.text(self.found["scanid"]), 6)
+            scans = arrow.leading_bytes(chunk.text(self.found["scanid"], numeric=True), 6)
             frames = _frame_codes(scans, chunk.numbers(self.found["framenum"]))
         for key, ending in (("frameid", 0), ("sourceid", ord("-"))):
             if key in self.found and (frames == NO_FRAME).any():
-                text = arrow.leading_bytes(chunk.text(self.found[key]), 10)
+                text = arrow.leading_bytes(chunk.text(self.found[key], numeric=True), 10)
                 numbers = np.where(text[9] == ending, _decimal(text[6:9]), -1)
                 frames = np.where(frames == NO_FRAME, _frame_codes(text, numbers), frames)
         return frames
@@ -96,6 +96,8 @@ def first_given(chunk: Chunk, columns: "list[Column] | list[Column | None]") -> 
 def _band_characters(chunk: Chunk, column: Column, full_width: int) -> Bytes:
     """The ASCII codes for W1 and W2 of a flag that has a character for each band; 0 where not given."""
     codes, flags = chunk.categories(column)
+    if column.key == "phqual":
+        flags = [flag.upper() for flag in flags]
     digits = [flag.partition(".")[0] for flag in flags]
     # Read as numbers, as spreadsheets and pandas do, 0000 and 0100 come back as 0 and 100.
     if not chunk.is_text(column) or "0" in digits or "1" in digits:

@@ -15,6 +15,7 @@ from wvsdb.science.arrays import Floats, Mask
 
 Array: TypeAlias = Any  # pyarrow ships no types
 Bytes = NDArray[np.uint8]
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 
 
 def values(array: Array, dtype: DTypeLike) -> NDArray[Any]:
@@ -29,12 +30,12 @@ def is_valid(array: Array) -> Mask:
 
 
 def is_true(array: Array) -> Mask:
-    return _bits(array, 1) & is_valid(array)
+    return _bits(array, 1) & _bits(array, 0) if array.null_count else _bits(array, 1)
 
 
 def floats(array: Array) -> Floats:
     """Numbers as float64, with NaN for null. Text that is no number raises `pa.ArrowInvalid`."""
-    numbers = values(pc.cast(array, pa.float64(), safe=False), np.float64)
+    numbers = values(pc.call_function("cast", [array], _TO_FLOAT), np.float64)
     return np.where(is_valid(array), numbers, np.nan) if array.null_count else numbers
 
 
@@ -64,7 +65,8 @@ def from_fixed_width(cells: Bytes) -> Array:
 
 def with_nulls(text: Array, missing: Mask) -> Array:
     """The same text, null also where `missing`."""
-    valid = np.append(np.zeros(text.offset, bool), is_valid(text) & ~missing)
+    valid = np.zeros(text.offset + len(text), bool)
+    valid[text.offset :] = is_valid(text) & ~missing
     buffers = [_bitmap(valid), *text.buffers()[1:]]
     return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
 

@@ -23,7 +23,7 @@ _DELIMITERS = "\t;,| "
 _MAX_TITLE_LINES = 100
 _NUMBER = re.compile(r"[-+]?[\d.,:]*\d\.?([eE][-+]?\d+)?")
 _RULE = re.compile(r"[\s,;|+]*[-=]{3}[-=\s,;|+]*")
-_UNIT = re.compile(r"(?i)[\"(\[]?(|deg(rees?)?|mag|d|days?|h|hours?|rad|arcsec|mjd|jd|h:m:s|d:m:s)[\")\]]?")
+_UNIT = re.compile(r"(?i)|-+|[(\[].*[)\]]|deg(rees?)?|mag|d|days?|h|hours?|rad|arcsec|m?jd|[hd]:m:s")
 _FILLER = ' \t,;|"'
 
 Line = tuple[str, int, int]  # text, offset of its start, offset of the next line
@@ -174,20 +174,22 @@ def _rows_below(lines: list[Line], index: int = 0) -> list[Line]:
 
 
 def _header_score(lines: list[Line], index: int, delimiter: str) -> tuple[bool, int, bool]:
+    """Higher for a line with more known names, whose cells match the next row's."""
     names = _names(lines[index][0], delimiter)
     if any(_NUMBER.fullmatch(name) for name in names[:3]):
         return False, 0, False
     n_known = len({roles.key_and_unit(name[:100])[0] for name in names} & roles.KNOWN)
     if not n_known:
         return False, 0, False
-    fits = all(
-        len(_trimmed(_cells(row[0], delimiter), len(names))) <= len(names)
-        for row in _rows_below(lines, index)[:1]
-    )
-    fits &= all(
-        len(_cells(row[0], delimiter)) >= len(_trimmed(names, 1)) for row in _rows_below(lines, index)[:1]
-    )
-    return fits and n_known > 1, n_known, fits and not _is_comment(lines[index][0])
+    fits = True
+    for row, _, _ in _rows_below(lines, index)[:1]:
+        cells = _cells(row, delimiter)
+        continues_below = row.count('"') % 2 == 1
+        fits = len(_trimmed(cells, 1)) <= len(names) and (
+            len(cells) >= len(_trimmed(names, 1)) or continues_below
+        )
+    is_prose = delimiter == " " and any(_NUMBER.fullmatch(name) for name in names)
+    return fits and n_known > 1 and not is_prose, n_known, fits and not _is_comment(lines[index][0])
 
 
 def _trimmed(cells: list[str], keep: int) -> list[str]:
@@ -207,6 +209,7 @@ def _table_below(path: Path, lines: list[Line], delimiter: str) -> Table:
     for position, (line, _, end) in enumerate(lines[1:3], 1):
         cells = _cells(line, delimiter)
         above_rule = position == 1 and len(lines) > 2 and _RULE.fullmatch(lines[2][0])
+        above_rule = above_rule and not any(_NUMBER.fullmatch(cell) for cell in cells)
         if _RULE.fullmatch(line):
             offset = end
         elif position == 1 and (above_rule or all(_UNIT.fullmatch(cell) for cell in cells)):

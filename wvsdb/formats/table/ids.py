@@ -27,7 +27,9 @@ def canonical_ids(texts: list[str], float_bits: int | None = None) -> list[str]:
             ids.append(text)
         elif (scientific := _SCIENTIFIC.fullmatch(text)) or _WHOLE_FLOAT.fullmatch(text) or float_bits:
             number = Decimal(text.replace(",", "."))
-            if abs(number) >= _EXACT_BELOW[float_bits or 64]:
+            # Digits that no float can hold were never in one.
+            was_float = scientific or float_bits or Decimal(float(number)) == number
+            if was_float and abs(number) >= _EXACT_BELOW[float_bits or 64]:
                 raise RoundedIdError(index)
             if scientific and not float_bits:
                 n_digits = int(scientific[2]) + 1

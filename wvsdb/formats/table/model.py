@@ -39,6 +39,7 @@ _NO_TEXT: tuple[str, ...] = (
 _NO_TEXT = (*_NO_TEXT, "\\N", "<NA>", "\N{EM DASH}", "\N{EN DASH}")
 _NO_NUMBER = (*_NO_TEXT, "nul", "NA", "na", "none", "NONE", "?", ".", "...", "masked", "INDEF", "NaT")
 _MISSING_TEXT, _MISSING_NUMBER = (pc.SetLookupOptions(arrow.from_texts(x)) for x in (_NO_TEXT, _NO_NUMBER))
+_PLAIN_SPACES = pc.ReplaceSubstringOptions("\N{NO-BREAK SPACE}", " ")
 _GROUPED_DIGITS = re.compile(
     r"[-+]?\d{1,3}(?P<mark>[,. '\xa0\u202f])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d*"
 )
@@ -121,6 +122,7 @@ class Chunk:
     n_before: int
     n_rows: int
     arrays: dict[Column, Array]
+    _numbers: dict[Column, Floats] = field(default_factory=dict)
 
     def error(self, row: int, column: Column, message: str) -> InputError:
         return InputError(f"{self.path}, row {self.n_before + row + 1}, column {column.name!r}: {message}")
@@ -144,14 +146,15 @@ class Chunk:
 
     def numbers(self, column: Column) -> Floats:
         """Read-only float64, NaN where missing."""
-        array = self.arrays[column]
-        if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
-            return arrow.floats(array)
-        text = self.text(column, numeric=True)
-        try:
-            return arrow.floats(text)
-        except pa.ArrowInvalid:
-            return self._typed_numbers(column, text)
+        if column not in self._numbers:
+            array = self.arrays[column]
+            if not (pa.types.is_floating(array.type) or pa.types.is_integer(array.type)):
+                array = self.text(column, numeric=True)
+            try:
+                self._numbers[column] = arrow.floats(array)
+            except pa.ArrowInvalid:
+                self._numbers[column] = self._typed_numbers(column, array)
+        return self._numbers[column]
 
     def categories(self, column: Column) -> tuple[Ints, list[str]]:
         """For each row an index, -1 where missing, into a list of the values as text."""
@@ -202,9 +205,11 @@ class Chunk:
                 raise InputError(
                     f"{self.path}, column {column.name!r}: the text is not UTF-8. Save the file as UTF-8."
                 ) from None
-        text = pc.utf8_trim_whitespace(array)
-        missing = arrow.is_true(pc.is_in(text, options=_MISSING_NUMBER if numeric else _MISSING_TEXT))
-        return arrow.with_nulls(text, missing) if missing.any() else text
+        # call_function skips the checks of pyarrow's wrappers, which cost a small file more than the work.
+        spaced = array if numeric else pc.call_function("replace_substring", [array], _PLAIN_SPACES)
+        text = pc.call_function("utf8_trim_whitespace", [spaced])
+        missing = pc.call_function("is_in", [text], _MISSING_NUMBER if numeric else _MISSING_TEXT)
+        return arrow.with_nulls(text, arrow.is_true(missing)) if missing.true_count else text
 
     def _typed_numbers(self, column: Column, text: Array) -> Floats:
         """Numbers as people type them: decimal commas, grouped digits, a typographic minus."""

@@ -60,9 +60,7 @@ MJD = _role("mjd mjdobs obsmjd mjdutc mjdmid midmjd timemjd modifiedjuliandate m
 JD = _role("jd jdutc obsjd jdobs jdmid timejd juliandate julianday")
 BJD = _role("bjd bjdtdb timebjd bmjd mbjd bmjdtdb")
 HJD = _role("hjd hjdutc bjdutc timehjd hmjd mhjd")
-PLAIN_TIME = _role(
-    "time t datetime dateobs obstime obsdate timestamp timeutc dateutc utc isot iso date epoch"
-)
+PLAIN_TIME = _role("time t datetime dateobs obstime obsdate timestamp timeutc dateutc utc isot iso date")
 TIME = (*MJD, *JD, *BJD, *HJD, *PLAIN_TIME)
 
 MAG = _role("mag magnitude magpsf psfmag magcal m")

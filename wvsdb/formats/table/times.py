@@ -16,6 +16,7 @@ from wvsdb.science.lightcurve.quality import TimeScale
 
 MJD_ZERO_JD = 2_400_000.5
 _UNIX_EPOCH_MJD = 40_587
+_SPREADSHEET_DATES = (32_874, 47_484)  # 1990 to 2030, which as MJDs are 1948 to 1988
 _MJD_ZERO = datetime.datetime(1858, 11, 17, tzinfo=datetime.UTC)
 _WITH_OFFSET = re.compile(r"(?i)\b([hb]?jd)(?:_?(?:utc|tdb))?\s*[-_\N{MINUS SIGN}]?\s*(24\d{5}(?:\.\d+)?)")
 _SCALES = {"bjd": TimeScale.BARYCENTRIC_TDB, "hjd": TimeScale.HELIOCENTRIC_UTC}
@@ -48,6 +49,13 @@ class TimeColumns:
             raise chunk.error(
                 0, self.time, f"the times are in {self.time.unit!r}. Give MJD, JD or ISO dates."
             )
+
+        if self.time.key in roles.PLAIN_TIME and not self.time.unit.endswith("jd"):
+            is_serial = (days > _SPREADSHEET_DATES[0]) & (days < _SPREADSHEET_DATES[1])
+            if is_serial.any() and not (days > _SPREADSHEET_DATES[1]).any():
+                row = int(np.argmax(is_serial))
+                message = f"{days[row]} may be a spreadsheet's date. Write ISO dates, or name the column mjd."
+                raise chunk.error(row, self.time, message)
 
         is_full_jd = days > MJD_ZERO_JD
         if 2 * np.count_nonzero(is_full_jd) > np.count_nonzero(days > 0):

@@ -1,0 +1,211 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from wvsdb.errors import InputError
+from wvsdb.formats import find_files, read, read_photometry
+from wvsdb.formats.photometry import batching, stars
+from wvsdb.formats.table import parquet
+from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.quality import Origin
+
+VISITS = (57_000 + 182.5 * np.arange(3)[:, None] + 0.0655 * np.arange(10)).ravel()
+
+
+def detections(dec_arcsec, n_rows=30, **columns):
+    rng = np.random.default_rng(int(dec_arcsec))
+    positions = {
+        "ra": 10 + rng.normal(0, 0.2, n_rows) / 3600,
+        "dec": rng.normal(dec_arcsec, 0.2, n_rows) / 3600,
+    }
+    mags = {name: rng.uniform(11, 12, n_rows).round(3) for name in ("w1mpro", "w2mpro")}
+    errors = {"w1sigmpro": 0.02, "w2sigmpro": 0.03}
+    return pd.DataFrame({"mjd": VISITS[:n_rows], **positions, **mags, **errors, **columns})
+
+
+def summary(curves):
+    return sorted(
+        (c.name, c.dec, [(s.survey, s.band, str(s.exposures.tolist())) for s in c.series]) for c in curves
+    )
+
+
+def sizes(path):
+    return {curve.name: curve.n_exposures for curve in read(path)}
+
+
+def long_format(rows):
+    common = rows.drop(columns=["w1mpro", "w1sigmpro", "w2mpro", "w2sigmpro"])
+    return pd.concat(
+        common.assign(band=band.upper(), mag=rows[f"{band}mpro"], mag_err=rows[f"{band}sigmpro"])
+        for band in ("w1", "w2")
+    )
+
+
+def test_a_cone_names_its_dominant_star_after_the_file(saved):
+    rows = pd.concat([detections(0), detections(8, 4)]).assign(allwise_cntr=None)
+    found = sizes(saved(rows.to_csv(), "RR Lyr.csv"))
+    assert found.pop("RR Lyr") == 30
+    assert [(name[:3], size) for name, size in found.items()] == [("J00", 4)]
+    assert all(
+        name.startswith("J00") for name in sizes(saved(pd.concat([detections(0), detections(8)]).to_csv()))
+    )
+
+
+def test_an_uploads_name_goes_to_its_target_and_not_to_a_better_seen_neighbour(saved):
+    upload = {"cntr_01": 1, "name_01": "faint one", "ra_01": 10.0, "dec_01": 0.0}
+    unmatched = pd.DataFrame([upload | {"cntr_01": 2, "name_01": "nothing", "ra_01": 20.0}])
+    file = read_photometry(
+        saved(pd.concat([detections(0, 12, **upload), detections(5, **upload), unmatched]).to_csv())
+    )
+    (curves,) = file.batches()
+    assert {curve.object_id: curve.n_exposures for curve in curves} == {"faint one": 12, None: 30}
+    assert file.set_aside == {"uploaded target with no match": 1}
+
+
+def test_two_targets_on_one_star_give_one_star(saved):
+    rows = pd.concat([detections(0, cntr_01=1), detections(0, cntr_01=2)])
+    assert sizes(saved(rows.to_csv())) == {"table": 30}
+
+
+def test_an_id_groups_rows_but_a_row_number_does_not(saved):
+    rows = detections(0).drop(columns=["ra", "dec"])
+    assert sizes(saved(rows.assign(source_id=np.arange(30) // 20).to_csv())) == {"0": 20, "1": 10}
+    assert sizes(saved(rows.assign(id=np.arange(30)).to_csv())) == {"table": 30}
+    assert sizes(saved(rows.assign(id=7, name="SW And").to_csv())) == {"SW And": 30}
+
+
+def test_stars_with_nothing_to_tell_them_apart_are_refused(saved):
+    rows = pd.concat([detections(k, which=k) for k in range(4)]).drop(columns=["ra", "dec"])
+    with pytest.raises(InputError, match="120 rows have only 30 different times"):
+        read(saved(rows.to_csv()))
+
+
+def test_long_format_wise_equals_wide(saved):
+    rows = pd.concat([detections(0, object_id="a"), detections(50, object_id="b")], ignore_index=True)
+    rows.loc[3, ["w1mpro", "w1sigmpro"]] = rows.loc[4, ["w2mpro", "w2sigmpro"]] = rows.loc[5, "w2sigmpro"] = (
+        np.nan
+    )
+    wide = summary(read(saved(rows.to_csv())))
+    assert summary(read(saved(long_format(rows).to_csv()))) == wide
+    assert (
+        summary(read(saved(long_format(pd.concat([rows, rows])).sample(frac=1, random_state=0).to_csv())))
+        == wide
+    )
+
+
+def test_survey_and_band(saved):
+    def series(text, **options):
+        return [(s.survey, s.band, len(s.exposures)) for s in read(saved(text), **options)[0].series]
+
+    two_bands = "mjd,mag,filter\n58000,12,r\n58001,13,g\n58002,12,r\n"
+    assert series(two_bands) == [("other", "g", 1), ("other", "r", 2)]
+    assert series(two_bands, survey="ZTF") == [("ZTF", "g", 1), ("ZTF", "r", 2)]
+    assert series("mjd,mag,band,survey\n58000,12,V,ASAS\n58001,9,w2,\n") == [
+        ("ASAS", "V", 1),
+        ("WISE", "W1+W2", 1),
+    ]
+    assert series("mjd,Vmag,e_Vmag,Bmag\n58000,12,.1,13\n58001,12,.1,\n") == [
+        ("other", "B", 1),
+        ("other", "V", 2),
+    ]
+    assert series("mjd,mag\n58000,12\n") == [("other", "unknown", 1)]
+    wise_cadence = "".join(f"{mjd} 12.0 0.1\n" for mjd in VISITS)
+    assert series(wise_cadence) == [("WISE", "W1+W2", 30)]
+    assert series(wise_cadence, survey="mine") == [("mine", "unknown", 30)]
+
+
+def test_impossible_rows_are_set_aside_and_counted(saved):
+    rows = [
+        "a,58000,12,1,2",
+        "a,58001,12,,",
+        "a,58009,12,1,2",
+        "a,-2409998.5,12,1,2",
+        "a,0,12,1,2",
+        "a,,12,1,2",
+    ]
+    rows += [",58002,12,1,2", "a,58003,99.99,1,2", "a,58004,12,1,95"]
+    file = read_photometry(saved("\n".join(["id,mjd,mag,ra,dec", *rows])))
+    assert [curve.n_exposures for batch in file.batches() for curve in batch] == [3]
+    assert file.n_rows == 9
+    once = ["no time", "no star id", "no magnitude", "impossible position"]
+    assert file.set_aside == {"impossible time": 2, **dict.fromkeys(once, 1)}
+    with pytest.raises(InputError, match="no row can be used"):
+        read(saved("time,mag\n1500000000,12\n"))
+
+
+def test_flags_that_a_spreadsheet_made_numbers(saved):
+    text = "mjd,w1mpro,cc_flags,moon_masked\n55300,9,{},{}\n55301,9,{},{}\n58000,9,0h00,{}\n"
+    as_served = summary(read(saved(text.format("0000", "0100", "0000", "0010", "01"))))
+    assert summary(read(saved(text.format(0, 100, 0, 10, 1)))) == as_served
+    (curve,) = read(saved(text.format(0, 100, 0, 10, 1)))
+    assert quality.MOON_MASKED[1].codes(curve.series[0].exposures["quality"]).tolist() == [2, 1, 2]
+
+
+def test_stacked_multi_epoch_and_neowise_tables(saved):
+    text = "mjd,w1mpro_ep,w1mpro,cat\n55300,9.1,,1\n55301,9.2,,0\n58000,,9.3,\n"
+    exposures = read(saved(text))[0].series[0].exposures
+    assert exposures["mag1"] == pytest.approx([9.1, 9.2, 9.3])
+    origins = [Origin.ALLWISE_MEP, Origin.ALLWISE_REJECT, Origin.SINGLE_EXPOSURE]
+    assert quality.ORIGIN.codes(exposures["quality"]).tolist() == origins
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("form", ["by id", "by position", "long"])
+def test_a_file_of_many_batches_gives_whole_stars(tmp_path, monkeypatch, form, shuffled):
+    places = [100 * (k // 2) + 5 * (k % 2) for k in range(40)]  # pairs of neighbours
+    rows = pd.concat([detections(place, object_id=place) for place in places])
+    rows = {"by id": rows, "by position": rows.drop(columns="object_id"), "long": long_format(rows)}[form]
+    rows.to_parquet(tmp_path / "field.parquet")
+    at_once = summary(read(tmp_path / "field.parquet"))
+    (rows.sample(frac=1, random_state=0) if shuffled else rows).to_parquet(tmp_path / "field.parquet")
+    monkeypatch.setattr(parquet, "CHUNK_ROWS", 50)
+    monkeypatch.setattr(batching, "BATCH_ROWS", 100)
+    monkeypatch.setattr("wvsdb.formats.photometry.spill._BLOCKS_PER_BATCH", 25)
+
+    batches = list(read_photometry(tmp_path / "field.parquet").batches())
+    assert [curve.n_exposures for batch in batches for curve in batch] == [30] * 40
+    assert max(map(len, batches)) <= 8
+    assert summary(read(tmp_path / "field.parquet")) == at_once
+
+
+def test_a_star_past_the_limit_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(stars, "MAX_EXPOSURES", 29)
+    with pytest.raises(InputError, match="a star has more than"):
+        read(saved(detections(0).to_csv()))
+
+
+@pytest.mark.parametrize(
+    "text", ["ra,dec,mjd,w1mpro\n", "\\RowsRetrieved = 0\n|  mjd|w1mpro|\n| real|  real|\n", "mjd mag"]
+)
+def test_an_empty_reply_is_no_error(saved, text):
+    file = read_photometry(saved(text))
+    assert (list(file.batches()), file.n_rows, file.notes) == ([], 0, [])
+
+
+def test_catalogue_keys_are_kept_only_if_they_are_allwises(saved):
+    text = "designation,cntr,ra,dec,w1mpro\nJ1,1238039401351044100,1,2,9\nJ2,1238039401241044100,3,4,9\n"
+    file = read_photometry(saved(text))
+    assert list(file.batches()) == []
+    assert [entry.allwise_cntr for entry in file.entries] == [1238039401351044100, None]
+
+
+def test_folders_give_their_tables_once(tmp_path):
+    (tmp_path / "deep/.hidden").mkdir(parents=True)
+    for name in ("b.csv", "deep/a.TBL.gz", "deep/.hidden/c.csv", "README.txt", "plot.png", "._b.csv"):
+        (tmp_path / name).touch()
+    assert find_files([tmp_path, tmp_path / "b.csv"]) == [tmp_path / "b.csv", tmp_path / "deep/a.TBL.gz"]
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(InputError, match="holds no"):
+        find_files([tmp_path / "empty"])
+
+
+def test_reading_imports_no_slow_library(saved, tmp_path):
+    detections(0, cc_flags="0000", object_id="a").to_parquet(tmp_path / "star.parquet")
+    saved(detections(0, cc_flags="0000").to_csv())
+    saved("|    mjd|w1mpro|\n 58000.1    9.1 \n", "star.tbl")
+    slow = "{'astropy', 'numba', 'pandas', 'scipy'}"
+    script = f"import sys, wvsdb.formats as f; print(len(f.read(sys.argv[1])), {slow} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "3 set()\n"
