@@ -1,61 +1,148 @@
-"""The adopted period."""
+"""The adopted period: the best of the fitted trials, and a verdict from how far it leads."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wvsdb.errors import InputError
+from wvsdb.science.arrays import Floats
+from wvsdb.science.kernels import kernel
 from wvsdb.science.lightcurve.curve import UNNAMED_SURVEY, Band, PreparedCurve
-from wvsdb.science.periods.checks import checked_band, checked_range, fits_grid_limit
-from wvsdb.science.periods.gls import PAPER_MAX_PERIOD, PAPER_MIN_PERIOD, search_peak, varies
-from wvsdb.science.periods.solution import FoldedFit, PeriodSolution
+from wvsdb.science.lightcurve.noise import scatter_error_mag
+from wvsdb.science.periods.aliases import name_alias
+from wvsdb.science.periods.checks import checked_band, checked_range, fits_grid_limit, require_grid_limit
+from wvsdb.science.periods.eclipses import EPOCH, eclipse_curve
+from wvsdb.science.periods.evidence import Trial, fit_aperiodic
+from wvsdb.science.periods.gls import NO_PEAK, PAPER_MAX_PERIOD, PAPER_MIN_PERIOD, search_peak, varies
+from wvsdb.science.periods.modes import fundamental_period, second_mode
+from wvsdb.science.periods.series import Series, merge_bands
+from wvsdb.science.periods.solution import FoldedFit, PeriodSolution, RivalKind
+from wvsdb.science.periods.trials import best_of, same_peak, search_trials
+from wvsdb.science.periods.waves import wave_curve
+
+MIN_PERIOD, MAX_PERIOD = 0.1, 1000.0
+MIN_TIMES = 10
+MIN_CYCLES = 2.0  # in the span of the data
+MAX_FALSE_ALARM = 0.003
+SECURE_ODDS = 20.0  # against all rivals together
+CURVE_PHASES = np.arange(1024) / 1024
 
 
-def _fourier(band: Band, period: float, epoch: float) -> tuple[FoldedFit, float]:
-    def design(phase: np.ndarray) -> np.ndarray:
-        angle = 2 * np.pi * np.outer(phase, np.arange(7))
-        return np.hstack([np.cos(angle), np.sin(angle[:, 1:])])
+@kernel(fastmath=True)
+def _scale_to_band(model: Floats, mag: Floats, err: Floats) -> tuple[float, float]:
+    """The offset and gain that fit a curve to one band, discounting outliers."""
+    offset, gain, limit = 0.0, 1.0, np.inf
+    for _ in range(4):
+        n = x = y = xx = xy = scatter = 0.0
+        for i in range(len(mag)):
+            weight = (
+                min(1.0, limit / max(((mag[i] - offset - gain * model[i]) / err[i]) ** 2, 1e-30))
+                / err[i] ** 2
+            )
+            n, x, y = n + weight, x + weight * model[i], y + weight * mag[i]
+            xx, xy = xx + weight * model[i] ** 2, xy + weight * model[i] * mag[i]
+        # A band that misses the eclipses keeps the common amplitude.
+        gain = (xy - x * y / n + 4) / (xx - x * x / n + 4)
+        offset = (y - gain * x) / n
+        for i in range(len(mag)):
+            scatter += abs(mag[i] - offset - gain * model[i]) / err[i]
+        limit = max(3.5 * scatter / len(mag), 1e-15) ** 2
+    return offset, gain
 
-    matrix = design((band.time - epoch) / period) / band.err[:, None]
-    value = (band.mag - band.mag.mean()) / band.err
-    terms = np.linalg.solve(matrix.T @ matrix + 100 * np.eye(13), matrix.T @ value)
-    curve = band.mag.mean() + design(np.arange(512) / 512) @ terms
-    return FoldedFit(period, epoch, curve), float(np.sum((value - matrix @ terms) ** 2))
+
+def _folded_fits(best: Trial, zero_time: float, bands: list[Band]) -> list[FoldedFit]:
+    """The best trial's curve from its deepest minimum (a pulsator's maximum), scaled to each band."""
+    curve = eclipse_curve if best.detached else wave_curve
+    period, start = 1 / best.frequency, float(best.parameters[EPOCH]) if best.detached else 0.0
+    mag = curve(best.parameters, start + period * CURVE_PHASES)
+    first = int(mag.argmax() if best.eclipsing else mag.argmin())
+    mag, epoch = np.concatenate((mag[first:], mag[:first])), zero_time + start + period * first / len(mag)
+    scales = (_scale_to_band(curve(best.parameters, b.time - zero_time), b.mag, b.err) for b in bands)
+    return [FoldedFit(period, epoch, offset + gain * mag) for offset, gain in scales]
+
+
+def _rival_kind(series: Series, best: Trial, rival: Trial) -> RivalKind:
+    if same_peak(series, best.frequency, 2 * rival.frequency):
+        return "double"
+    if same_peak(series, 2 * best.frequency, rival.frequency):
+        return "half"
+    waves = (trial.frequency * (2 if trial.eclipsing else 1) for trial in (best, rival))
+    return name_alias(next(waves), next(waves), series.infrared, 0.5 / float(series.time[-1]))
+
+
+def _weigh(series: Series, aperiodic: Trial, trials: list[Trial]) -> tuple[Trial, PeriodSolution]:
+    """The best trial, and the solution but for its curves and epoch."""
+    best = best_of(trials)
+    lead = best.log_evidence - aperiodic.log_evidence
+    # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
+    false_alarm = math.exp(-max(lead, 0.0))
+    mode = None
+    pulsations = [t for t in trials if not t.eclipsing and t.log_evidence > best.log_evidence - 12]
+    if false_alarm <= MAX_FALSE_ALARM and pulsations and (mode := second_mode(series, best_of(pulsations))):
+        best, trials = best_of(pulsations), pulsations
+    period = 1 / best.frequency
+    solution = PeriodSolution(
+        false_alarm_probability=false_alarm,
+        shape="eclipsing" if best.eclipsing else "pulsating",
+        candidate_period=period,
+        log_likelihood_ratio=lead,
+    )
+    if false_alarm > MAX_FALSE_ALARM:
+        return best, solution
+    solution = replace(solution, period=period, period_err=best.frequency_err * period**2, verdict="secure")
+    rivals = [t for t in trials if not same_peak(series, t.frequency, best.frequency)]
+    if mode:
+        second = 1 / mode.frequency
+        solution = replace(
+            solution, second_period=second, fundamental_period=fundamental_period(period, second)
+        )
+        rivals = [t for t in rivals if not same_peak(series, t.frequency, mode.frequency)]
+    if SECURE_ODDS * sum(math.exp(t.log_evidence - best.log_evidence) for t in rivals) > 1:
+        rival = best_of(rivals)
+        kind = _rival_kind(series, best, rival)
+        solution = replace(solution, verdict="ambiguous", rival_period=1 / rival.frequency, rival_kind=kind)
+    return best, solution
+
+
+def _adopt(bands: list[Band], min_period: float, max_period: float) -> PeriodSolution:
+    series, zero_time = merge_bands(bands[0], bands[1] if len(bands) > 1 else None, min_period)
+    span_days = 2 * float(series.time[-1])
+    if not varies(series.time, series.value, MIN_TIMES) or not fits_grid_limit(span_days, min_period):
+        return PeriodSolution()
+    limits = max(1 / max_period, MIN_CYCLES / span_days), 1 / min_period
+    if limits[0] >= limits[1]:
+        return PeriodSolution()
+    aperiodic = fit_aperiodic(series)
+    if not (trials := search_trials(series, aperiodic, limits)):
+        return PeriodSolution(false_alarm_probability=1.0)
+    best, solution = _weigh(series, aperiodic, trials)
+    fits = _folded_fits(best, zero_time, bands)
+    epoch = math.nan if solution.verdict == "none" else fits[0].epoch
+    return replace(solution, epoch=epoch, fit=fits[0], fit2=fits[1] if len(fits) > 1 else None)
 
 
 def solve_periods(
-    curve: PreparedCurve, min_period: float = 0.1, max_period: float = 1000.0
+    curve: PreparedCurve, min_period: float = MIN_PERIOD, max_period: float = MAX_PERIOD
 ) -> PeriodSolution:
-    """`find_period` for a prepared curve."""
-    band = curve.first
-    if not varies(band.time, band.mag, 10) or not fits_grid_limit(float(np.ptp(band.time)), min_period):
+    """`find_period` for a prepared curve. What cannot be searched gets NaN and the verdict "none"."""
+    first, second = curve.first, curve.second
+    if len(first.time) == 0:
         return PeriodSolution()
-    paper = search_peak(band.time, band.mag, band.err, PAPER_MIN_PERIOD, PAPER_MAX_PERIOD)
-    peak = search_peak(band.time, band.mag, band.err, min_period, max_period)
-    middle = float(band.time.mean())
-    single, _ = _fourier(band, peak.period, middle)
-    eclipsing = bool(np.mean(single.mag > (single.mag.max() + single.mag.min()) / 2) < 0.44)
-    period = peak.period * (2 if eclipsing else 1)
-    fit, _ = _fourier(band, period, middle)
-    epoch = middle + period * float(np.argmax(fit.mag if eclipsing else -fit.mag)) / len(fit.mag)
-    ratio = -len(band.time) / 2 * math.log(max(1 - peak.power, 1e-12))
-    alarm = min(1.0, peak.grid.size * math.exp(-ratio))
-    found = alarm < 1e-3
-    return PeriodSolution(
-        period=period if found else math.nan,
-        verdict="ambiguous" if found else "none",
-        rival_period=period * (0.5 if eclipsing else 2) if found else math.nan,
-        rival_kind=("half" if eclipsing else "double") if found else None,
-        epoch=epoch if found else math.nan,
-        false_alarm_probability=alarm,
-        gls_period=paper.period,
-        gls_power=paper.power,
-        shape="eclipsing" if eclipsing else "pulsating",
-        candidate_period=period,
-        log_likelihood_ratio=ratio,
-        fit=_fourier(band, period, epoch)[0],
-        fit2=_fourier(curve.second, period, epoch)[0] if curve.second and len(curve.second.time) else None,
-    )
+    peak = NO_PEAK
+    if fits_grid_limit(float(first.time[-1] - first.time[0]), PAPER_MIN_PERIOD):
+        peak = search_peak(first.time, first.mag, first.err, PAPER_MIN_PERIOD, PAPER_MAX_PERIOD)
+    bands = [first, second] if second is not None and len(second.time) else [first]
+    solution = _adopt(bands, min_period, max_period) if varies(first.time, first.mag, 2) else PeriodSolution()
+    return replace(solution, gls_period=peak.period, gls_power=peak.power)
+
+
+def _band(time: ArrayLike, mag: ArrayLike, err: ArrayLike | None, suffix: str) -> Band:
+    time, mag, err = checked_band(time, mag, err, suffix)
+    if (err == 1).all():  # none were given
+        err = np.full(len(mag), scatter_error_mag(time, mag))
+    return Band(f"mag{suffix}", time, mag, err)
 
 
 def find_period(
@@ -66,11 +153,22 @@ def find_period(
     time2: ArrayLike | None = None,
     mag2: ArrayLike | None = None,
     err2: ArrayLike | None = None,
-    min_period: float = 0.1,
-    max_period: float = 1000.0,
+    min_period: float = MIN_PERIOD,
+    max_period: float = MAX_PERIOD,
 ) -> PeriodSolution:
-    """The period to publish, with its verdict."""
-    first = Band("1", *checked_band(time, mag, err))
-    second = None if mag2 is None else Band("2", *checked_band(time if time2 is None else time2, mag2, err2))
-    curve = PreparedCurve(UNNAMED_SURVEY, first, second, ())
-    return solve_periods(curve, *checked_range(min_period, max_period))
+    """The period to publish (the orbit, for a binary), with its uncertainty, verdict and rival.
+
+    Times are in days, and are used as given. Values are magnitudes: an eclipse makes them larger. A
+    second band shares `time` unless it has its own `time2`. Rows with a NaN or masked value are left out.
+    """
+    if mag2 is None and (time2 is not None or err2 is not None):
+        raise InputError("`time2` or `err2` was given without `mag2`. Give the second band's magnitudes too.")
+    min_period, max_period = checked_range(min_period, max_period)
+    bands = [_band(time, mag, err, "")]
+    if mag2 is not None:
+        bands.append(_band(time if time2 is None else time2, mag2, err2, "2"))
+    if not (bands := [band for band in bands if len(band.time)]):
+        return PeriodSolution()
+    require_grid_limit(max(b.time[-1] for b in bands) - min(b.time[0] for b in bands), min_period)
+    curve = PreparedCurve(UNNAMED_SURVEY, bands[0], bands[1] if len(bands) > 1 else None, ())
+    return solve_periods(curve, min_period, max_period)

@@ -85,7 +85,7 @@ def _sum_if_promising(visits: VisitSums, block: int, power: float, sums: Floats3
 
 
 @kernel(fastmath=True)
-def _count_above(values: Floats32, limit: float) -> int:
+def count_above(values: Floats32, limit: float) -> int:
     count, limit32 = 0, np.float32(limit)
     for j in range(len(values)):
         count += values[j] >= limit32
@@ -105,7 +105,7 @@ def _verify_block(
 ) -> tuple[int, float]:
     """Update `best`, an index and its power, with each frequency whose bound reaches it."""
     size = min(BLOCK, grid.size - block * BLOCK)
-    if _count_above(bounds, best[1]) == 0:
+    if count_above(bounds, best[1]) == 0:
         return best
     likeliest = 0
     for j in range(size):
@@ -146,7 +146,7 @@ def _estimate_by_visits(
     for block in _rank_blocks(visits):
         if _sum_if_promising(visits, block, floor * best, sums):
             estimate_powers(sums, powers[block])
-            if _count_above(powers[block], best) > 0:
+            if count_above(powers[block], best) > 0:
                 for j in range(min(BLOCK, grid.size - block * BLOCK)):
                     best = max(best, powers[block, j])
 

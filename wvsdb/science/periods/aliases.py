@@ -1,0 +1,27 @@
+"""The frequencies that a cadence confuses with the true one."""
+
+from wvsdb.science.periods.series import WISE_ORBIT_DAYS
+from wvsdb.science.periods.solution import RivalKind
+
+YEAR_DAYS, SIDEREAL_DAYS, MONTH_DAYS = 365.256, 0.99727, 29.531
+
+
+def sampling_frequencies(wise: bool) -> list[tuple[RivalKind, float, int, float]]:
+    """Each rhythm of a cadence: its name, frequency, strong multiples, and width in cycles a day."""
+    if wise:  # most exposures are two orbits apart, and the orbit shrank by 3 %
+        return [("six-month alias", 2 / YEAR_DAYS, 40, 6e-4), ("orbit alias", 0.5 / WISE_ORBIT_DAYS, 4, 0.3)]
+    return [
+        ("yearly alias", 1 / YEAR_DAYS, 3, 4e-4),
+        ("monthly alias", 1 / MONTH_DAYS, 2, 3e-3),
+        ("daily alias", 1 / SIDEREAL_DAYS, 12, 0.012),
+    ]
+
+
+def name_alias(wave_frequency: float, other: float, wise: bool, resolution: float) -> RivalKind:
+    """How the cadence turns one wave's frequency into another's, given the width of a peak."""
+    for kind, spacing, multiples, width in sampling_frequencies(wise):
+        for offset in (abs(wave_frequency - other), wave_frequency + other):
+            multiple = round(offset / spacing)
+            if 1 <= multiple <= multiples and abs(offset - multiple * spacing) < width + resolution / 2:
+                return kind
+    return "other"

@@ -1,0 +1,165 @@
+"""Find orbits from the times of a few deep dips, which a periodogram would bury in its noise.
+
+A comb of every spacing is laid through one of the deepest dips and scored by the other dips that it
+meets. The best combs are then folded, so that bright points inside an eclipse count against them.
+"""
+
+import numpy as np
+
+from wvsdb.science.arrays import Floats, Floats32
+from wvsdb.science.kernels import kernel
+from wvsdb.science.periods.eclipses import typical_half_width
+from wvsdb.science.periods.peaks import leading_peaks
+from wvsdb.science.periods.series import Series, quantiles
+
+DIP_SIGMAS = 3.0
+NEIGHBOUR_DAYS = 0.02  # no eclipse starts and ends within this time
+SAME_DIP_DAYS = 0.3
+MIN_DIPS, MAX_DIPS, N_ANCHORS, N_COMBS = 3, 14, 2, 100
+TIMING = 0.04  # a dip's phase scatters by this times the root of the comb's frequency
+MAX_COMB_FREQUENCY = 4.5  # closer binaries vary smoothly, and the periodogram finds them
+MAX_COMBS = 2_000_000
+ECCENTRIC_COST = 3.0
+STRETCH = 1024
+
+
+@kernel()
+def _group_dips(time: Floats, depth: Floats, sigma: Floats) -> tuple[Floats, Floats]:
+    """Rows of time and strength for each run of faint points; and the depths that can be believed."""
+    dips, believed = np.zeros((len(time), 2)), np.empty(len(time))
+    count, weight, last = 0, 0.0, -2
+    for i in range(len(time)):
+        support = -np.inf
+        for j in (i - 1, i + 1):
+            if 0 <= j < len(time) and abs(time[j] - time[i]) < NEIGHBOUR_DAYS:
+                support = max(support, 1.5 * max(depth[j], 0.0) + 2 * sigma[i])
+        believed[i] = max(min(depth[i], support) if support > -np.inf else depth[i], -DIP_SIGMAS * sigma[i])
+        if believed[i] > DIP_SIGMAS * sigma[i]:
+            if last < i - 2 or time[i] - time[last] > SAME_DIP_DAYS:
+                count, weight = count + 1, 0.0
+            weight += believed[i] ** 2
+            dips[count - 1, 0] += (time[i] - dips[count - 1, 0]) * believed[i] ** 2 / weight
+            dips[count - 1, 1] = max(dips[count - 1, 1], believed[i] - 2 * sigma[i])
+            last = i
+    return dips[:count], believed
+
+
+def find_dips(series: Series, residual: Floats) -> tuple[Floats, Floats, float]:
+    """The times of the strongest dips, each point's believable depth, and the level it is counted from."""
+    (level,) = quantiles(residual, 0.45)
+    err = np.sqrt(series.variance)
+    depth = residual - level
+    sigma = -quantiles(depth / err, 0.1)[0] / 1.16  # from the bright side, which eclipses leave alone
+    dips, believed = _group_dips(series.time, depth, sigma * err)
+    return dips[np.argsort(-dips[:, 1], kind="stable")[:MAX_DIPS], 0], believed, level
+
+
+@kernel(fastmath=True)
+def _add_dip(score: Floats32, root: Floats32, reward: Floats32, sharpness: Floats32, lag: np.float32) -> None:
+    for j in range(len(score)):
+        phase = root[j] * root[j] * lag
+        miss = phase - np.rint(phase)
+        score[j] += max(reward[j] - sharpness[j] * miss * miss, np.float32(0))
+
+
+@kernel(fastmath=True)
+def _score_combs(lags: Floats, first_root: float, step: float, size: int) -> Floats32:
+    """A log likelihood ratio for combs through lag 0, at even steps in the root of their frequency."""
+    score = np.zeros(size, np.float32)
+    root, reward, sharpness = (
+        np.empty(STRETCH, np.float32),
+        np.empty(STRETCH, np.float32),
+        np.empty(STRETCH, np.float32),
+    )
+    for start in range(0, size, STRETCH):
+        scatter = TIMING * (first_root + step * (start + STRETCH / 2))
+        for j in range(STRETCH):
+            root[j] = first_root + step * (start + j)
+            reward[j], sharpness[j] = np.log(1 + 0.3 / scatter), 0.5 / scatter**2
+        for lag in lags:
+            if lag != 0:
+                _add_dip(score[start : start + STRETCH], root, reward, sharpness, np.float32(lag))
+    return score
+
+
+@kernel()
+def _align(dips: Floats, frequency: float, epoch: float) -> tuple[float, float]:
+    """The straight line through the cycle numbers of the dips that a comb meets."""
+    n = x = y = xx = xy = 0.0
+    for time in dips:
+        phase = (time - epoch) * frequency
+        miss = phase - np.rint(phase)
+        if abs(miss) < 2 * TIMING * np.sqrt(frequency):
+            n, x, y, xx, xy = n + 1, x + phase, y + miss, xx + phase * phase, xy + phase * miss
+    if n * xx - x * x < 0.5:
+        return frequency, epoch
+    slope = (n * xy - x * y) / (n * xx - x * x)
+    return frequency / (1 + slope), epoch + (y - slope * x) / n / frequency
+
+
+@kernel(fastmath=True)
+def _match(
+    phase: Floats32, weight: Floats32, signal: Floats32, centre: float, half_width: float
+) -> tuple[float, float]:
+    """The depth of an eclipse at this phase, and the chi-squared that it explains."""
+    shift, inverse = np.float32(centre), np.float32(1 / half_width)
+    overlap, norm = np.float32(0), np.float32(1e-3)
+    for i in range(len(phase)):
+        x = (phase[i] - shift - np.rint(phase[i] - shift)) * inverse
+        q = max(np.float32(1) - x * x, np.float32(0))
+        overlap += signal[i] * q * q
+        norm += weight[i] * (q * q) * (q * q)
+    depth = max(float(overlap), 0.0) / float(norm)
+    return depth, depth * float(overlap)
+
+
+@kernel(fastmath=True)
+def fold_combs(series: Series, depth: Floats, dips: Floats, frequencies: Floats, epochs: Floats) -> Floats:
+    """Fold each comb as one orbit and as half of one.
+
+    Returns rows of a score, then the arguments of `start_eclipses`.
+    """
+    time, n = series.time, len(depth)
+    phase, weight, signal = np.empty(n, np.float32), np.empty(n, np.float32), np.empty(n, np.float32)
+    total = 1e-30
+    for i in range(n):
+        weight[i], signal[i] = 1 / series.variance[i], depth[i] / series.spread / series.variance[i]
+        total += signal[i] * depth[i] / series.spread
+    folds = np.zeros((2 * len(frequencies), 7))
+    for j in range(len(folds)):
+        comb, epoch = _align(dips, frequencies[j // 2], epochs[j // 2])
+        frequency, fold = comb / (1 + j % 2), folds[j]
+        for i in range(n):
+            turns = frequency * (time[i] - epoch)
+            phase[i] = turns - np.rint(turns)
+        typical, stray = typical_half_width(frequency), 0.5
+        for dip in dips[::-1]:  # the strongest dip that is neither eclipse of a circular orbit
+            turns = frequency * (dip - epoch) % 1.0
+            stray = turns if typical / 3 < abs(turns - 0.5) < 0.5 - max(1.5 * typical, 0.1) else stray
+        for half_width in (0.4 * typical, 0.7 * typical, 1.2 * typical):
+            depth1, gain = _match(phase, weight, signal, 0.0, half_width)
+            for spacing in (0.5, stray):
+                depth2, gain2 = _match(phase, weight, signal, spacing, half_width)
+                score = -n / 2 * np.log(max(1 - (gain + gain2) / total, 1e-3)) - ECCENTRIC_COST * (
+                    spacing != 0.5
+                )
+                if score > fold[0] and depth1 > 0:
+                    fold[0], fold[1], fold[2], fold[3] = score, frequency, epoch, half_width
+                    fold[4], fold[5], fold[6] = depth1 * series.spread, depth2 * series.spread, spacing
+    return folds
+
+
+def search_combs(dips: Floats, min_frequency: float, max_frequency: float) -> tuple[Floats, Floats]:
+    """The frequencies and epochs of the combs that meet most dips."""
+    frequencies, epochs = [np.empty(0)], [np.empty(0)]
+    for anchor in dips[:N_ANCHORS] if len(dips) >= MIN_DIPS else ():
+        lags = dips - anchor
+        reach_days = float(np.abs(lags).max())
+        first_root = np.sqrt(max(min_frequency, 1 / reach_days))
+        step = 0.75 * TIMING / reach_days  # the farthest dip moves by 1.5 times its scatter
+        size = min(int((np.sqrt(min(2 * max_frequency, MAX_COMB_FREQUENCY)) - first_root) / step), MAX_COMBS)
+        if size > 2:
+            roots = first_root + step * leading_peaks(_score_combs(lags, first_root, step, size), N_COMBS)
+            frequencies.append(roots**2)
+            epochs.append(np.full(len(roots), anchor))
+    return np.concatenate(frequencies), np.concatenate(epochs)

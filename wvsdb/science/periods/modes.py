@@ -1,0 +1,45 @@
+"""A pulsator's second mode, found in the residuals of its first."""
+
+import math
+
+import numpy as np
+
+from wvsdb.science.periods.evidence import Trial, fit_aperiodic
+from wvsdb.science.periods.series import Series
+from wvsdb.science.periods.trials import peak_frequencies
+from wvsdb.science.periods.waves import fit_wave, screen_waves
+
+# Shorter over longer period. The first overtone and the fundamental give 0.74 in RR Lyrae stars, 0.69
+# to 0.73 in Cepheids and 0.77 in delta Scuti stars; the second and first overtones give 0.80.
+MIN_RATIO, MAX_FUNDAMENTAL_RATIO, MAX_RATIO = 0.685, 0.785, 0.81
+LONGEST_DAYS = 10.0
+RATIO_BONUS = 3.0  # in log evidence, against the aliases of a mode
+MIN_LOG_EVIDENCE = 5.0
+
+
+def second_mode(series: Series, first: Trial) -> Trial | None:
+    """The mode at a radial pulsator's period ratio, if it is the strongest signal that is left."""
+    if first.frequency < 1 / LONGEST_DAYS:
+        return None
+    rest = series._replace(value=first.residual, spread=float(np.std(first.residual)) or series.spread)
+    # The range takes in the first mode, lest an alias of its modulation pass for a second.
+    frequencies = peak_frequencies(
+        rest, rest.value, first.noise, (0.62 * first.frequency, 1.55 * first.frequency)
+    )
+    ratio = np.minimum(frequencies / first.frequency, first.frequency / frequencies)
+    allowed = (ratio > MIN_RATIO) & (ratio < MAX_RATIO)
+    if not allowed[:3].any():
+        return None
+    frequencies, allowed = frequencies[:8], allowed[:8]
+    screened = screen_waves(rest, first.noise, frequencies)
+    best = int(np.argmax(screened[:, 0] + RATIO_BONUS * allowed))
+    if not allowed[best] or screened[best, 0] < 3:
+        return None
+    mode = fit_wave(rest, first.noise, float(frequencies[best]), *screened[best, 1:].tolist())[0]
+    return mode if mode.log_evidence > fit_aperiodic(rest).log_evidence + MIN_LOG_EVIDENCE else None
+
+
+def fundamental_period(period: float, other: float) -> float:
+    """The longer of two modes' periods, or NaN where their ratio is that of two overtones."""
+    shorter, longer = sorted((period, other))
+    return longer if shorter / longer < MAX_FUNDAMENTAL_RATIO else math.nan

@@ -1,0 +1,33 @@
+"""The highest local maxima of a long array."""
+
+import numpy as np
+
+from wvsdb.science.arrays import Floats, Floats32
+from wvsdb.science.kernels import kernel
+from wvsdb.science.periods.scan import count_above
+
+STRETCH = 256
+
+
+@kernel()
+def leading_peaks(values: Floats32, count: int) -> Floats:
+    """The positions of up to `count` positive peaks, highest first, interpolated between indices."""
+    heights, positions, found = np.zeros(count + 1), np.empty(count + 1), 0
+    for start in range(1, len(values) - 1, STRETCH):
+        stop = min(start + STRETCH, len(values) - 1)
+        lowest = max(heights[count - 1], 1e-30)
+        if count_above(values[start:stop], lowest) == 0:
+            continue
+        for i in range(start, stop):
+            if values[i] > lowest and values[i - 1] < values[i] >= values[i + 1]:
+                slope, bend = (
+                    (values[i + 1] - values[i - 1]) / 2,
+                    2 * values[i] - values[i - 1] - values[i + 1],
+                )
+                height, rank = values[i] + slope * slope / bend / 2, found
+                while rank > 0 and heights[rank - 1] < height:
+                    heights[rank], positions[rank] = heights[rank - 1], positions[rank - 1]
+                    rank -= 1
+                heights[rank], positions[rank] = height, i + slope / bend
+                found = min(found + 1, count)
+    return positions[:found]
