@@ -33,7 +33,7 @@ CURVE_PHASES = np.arange(1024) / 1024
 @kernel(fastmath=True)
 def _scale_to_band(model: Floats, mag: Floats, err: Floats) -> tuple[float, float]:
     """The offset and gain that fit a curve to one band, discounting outliers."""
-    offset, gain, limit = 0.0, 1.0, np.inf
+    offset, gain, limit = 0.0, 1.0, 1e100
     for _ in range(4):
         n = x = y = xx = xy = scatter = 0.0
         for i in range(len(mag)):
