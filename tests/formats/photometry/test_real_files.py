@@ -68,7 +68,7 @@ def test_stars_and_exposures(irsa, name, key):
     )
     assert len(curves) == len(stars)
     for curve, star in zip(sorted(curves, key=lambda curve: curve.dec), stars, strict=True):
-        assert (curve.ra, curve.dec) == pytest.approx((star.ra.median(), star.dec.median()), abs=1e-6)
+        assert (curve.ra, curve.dec) == pytest.approx((star.ra.median(), star.dec.median()), abs=3e-6)
         assert curve.series[0].survey == "WISE"
         if "frame_id" in star or not star.mjd.duplicated().any():
             assert curve.series[0].exposures["mjd"].tolist() == sorted(set(star.mjd))

@@ -208,7 +208,7 @@ def _table_below(path: Path, lines: list[Line], delimiter: str) -> Table:
     # VizieR, among others, puts units and a rule between the names and the rows.
     for position, (line, _, end) in enumerate(lines[1:3], 1):
         cells = _cells(line, delimiter)
-        above_rule = position == 1 and len(lines) > 2 and _RULE.fullmatch(lines[2][0])
+        above_rule = position == 1 and len(lines) > 2 and bool(_RULE.fullmatch(lines[2][0]))
         above_rule = above_rule and not any(_NUMBER.fullmatch(cell) for cell in cells)
         if _RULE.fullmatch(line):
             offset = end
