@@ -8,9 +8,13 @@ from contextlib import contextmanager
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from wvsdb.science.simulate.field import FieldDesign
 from wvsdb.server import EmbeddedServer
 from wvsdb.store.connection import connect
 from wvsdb.workflows.database import initialise
+from wvsdb.workflows.ingest import ingest
+from wvsdb.workflows.simulate import write_field
+from wvsdb.workflows.worker import run_worker
 
 _numbers = itertools.count()
 
@@ -61,3 +65,32 @@ def run_wvsdb():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def simulated_field(tmp_path_factory):
+    """Files of 40 clear, simulated stars within a degree of (150, 40)."""
+    design = FieldDesign(cone_deg=(150.0, 40.0, 1.0), min_signal_to_noise=30)
+    return write_field(tmp_path_factory.mktemp("field"), 40, seed=3, design=design)
+
+
+@pytest.fixture(scope="session")
+def _classified_template(clone_database, simulated_field):
+    with clone_database() as url:
+        with connect(url) as connection:
+            list(ingest(connection, simulated_field.photometry_files))
+            run_worker(connection, until_idle=True)
+        yield url
+
+
+@pytest.fixture
+def classified_url(clone_database, _classified_template):
+    """A database of its own that holds `simulated_field`, classified."""
+    with clone_database(_classified_template) as url:
+        yield url
+
+
+@pytest.fixture
+def classified(classified_url):
+    with connect(classified_url) as connection:
+        yield connection

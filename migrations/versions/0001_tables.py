@@ -332,15 +332,17 @@ def upgrade() -> None:
     op.create_table(
         "photometry_versions",
         sa.Column("source_id", sa.BigInteger(), nullable=False),
+        sa.Column("photometry_version", sa.Integer(), nullable=False),
         sa.Column("file_id", sa.BigInteger(), nullable=False),
         sa.Column("ra", sa.Double(), nullable=True),
         sa.Column("dec", sa.Double(), nullable=True),
-        sa.Column("photometry_version", sa.Integer(), nullable=False),
         sa.Column("n_exposures", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["file_id"], ["wvsdb.ingested_files.file_id"], name=op.f("photometry_versions_file_id_fkey")
         ),
-        sa.PrimaryKeyConstraint("source_id", "photometry_version", name=op.f("photometry_versions_pkey")),
+        sa.PrimaryKeyConstraint(
+            "source_id", "photometry_version", "file_id", name=op.f("photometry_versions_pkey")
+        ),
         schema="wvsdb",
     )
     op.create_index(

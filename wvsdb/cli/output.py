@@ -77,7 +77,9 @@ def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
 
 def _table_cell(column: str, value: Any) -> str:
     if isinstance(value, float) and math.isfinite(value):
-        is_rough = column.startswith(("p_", "probab", "anomaly", "amplitude")) or "_err" in column
+        if column.startswith(("p_", "probab")):
+            return f"{value:.3f}"
+        is_rough = column.startswith(("anomaly", "amplitude")) or "_err" in column
         digits = _TABLE_DIGITS.get(column, 3 if is_rough else 5 if column.endswith("mag") else 8)
         return f"{value:.{digits}g}"
     return _CONTROL_CHARACTERS.sub("?", _text(value))

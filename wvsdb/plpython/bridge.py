@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -43,7 +44,8 @@ def entry_point(function: Function) -> Function:
     """Report a function's or generator's expected failures with their own message and SQLSTATE."""
 
     def generate(*arguments: Any) -> Iterator[Any]:
-        with _as_sql_errors():
-            yield from function(*arguments)
+        # PL/Python hides the message of an error during iteration, so the checks before the first row run now.
+        rows = function(*arguments)
+        return itertools.chain(list(itertools.islice(rows, 1)), rows)
 
-    return cast(Function, generate if inspect.isgeneratorfunction(function) else _as_sql_errors()(function))
+    return cast(Function, _as_sql_errors()(generate if inspect.isgeneratorfunction(function) else function))

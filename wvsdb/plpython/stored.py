@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -68,8 +67,7 @@ def compute_features(source_ids: Sequence[int]) -> Iterator[Row]:
 
 @entry_point
 def find_period(source_ids: Sequence[int], min_period_days: float, max_period_days: float) -> Iterator[Row]:
-    for source in chain.from_iterable(_in_parts(source_ids)):
-        source_id = source["source_id"]
+    for source_id in _current_ids(source_ids):
         yield rows.period_row(_prepared(source_id), min_period_days, max_period_days, source_id)
 
 
@@ -163,22 +161,30 @@ def _check_ids(source_ids: Sequence[int]) -> None:
 
 def _in_parts(source_ids: Sequence[int]) -> Iterator[list[Row]]:
     """What `catalog` holds of each source before any analysis, in the order asked for."""
+    current_ids = _current_ids(source_ids)
+    for start in range(0, len(current_ids), _SOURCES_AT_ONCE):
+        part = current_ids[start : start + _SOURCES_AT_ONCE]
+        query = """SELECT source_id, name, ra, "dec", label, label_origin FROM wvsdb.catalog
+            WHERE source_id = ANY ($1::bigint[])"""
+        found = {row[0]: dict(zip(_GIVEN_COLUMNS, row, strict=True)) for row in fetch(query, [part])}
+        yield [found[source_id] for source_id in part]
+
+
+def _current_ids(source_ids: Sequence[int]) -> list[int]:
+    """The ids after any merges. Each must be a stored source's."""
     _check_ids(source_ids)
-    for start in range(0, len(source_ids), _SOURCES_AT_ONCE):
-        found = fetch(
-            """SELECT asked.id, c.source_id, name, ra, "dec", label, label_origin
-            FROM unnest($1::bigint[]) WITH ORDINALITY AS asked(id, place)
-            LEFT JOIN LATERAL (SELECT * FROM wvsdb.catalog WHERE source_id = wvsdb.resolve(id) OFFSET 0) AS c ON true
-            ORDER BY place""",
-            [source_ids[start : start + _SOURCES_AT_ONCE]],
-        )
-        if missing := [asked_id for asked_id, source_id, *_ in found if source_id is None]:
-            raise InputError(f"There is no source {missing[0]}.")
-        yield [dict(zip(_GIVEN_COLUMNS, row[1:], strict=True)) for row in found]
+    [(current_ids,)] = fetch(
+        """SELECT array_agg((SELECT source_id FROM wvsdb.sources WHERE source_id = wvsdb.resolve(id)) ORDER BY place)
+        FROM unnest($1::bigint[]) WITH ORDINALITY AS asked(id, place)""",
+        [source_ids],
+    )
+    if None in (current_ids or ()):
+        raise InputError(f"There is no source {source_ids[current_ids.index(None)]}.")
+    return current_ids or []
 
 
 def _current_id(source_id: int) -> int:
-    return int(next(_in_parts([source_id]))[0]["source_id"])
+    return _current_ids([source_id])[0]
 
 
 def _measurements(source_ids: Sequence[int]) -> list[StoredMeasurement]:

@@ -76,4 +76,5 @@ def median_position(rows: Records) -> tuple[float, float] | None:
         return None
     if np.ptp(ra_deg) > 180:
         ra_deg = np.where(ra_deg > 180, ra_deg - 360, ra_deg)
-    return float(np.median(ra_deg) % 360), float(np.median(dec_deg))
+    # Twice, because a tiny negative number modulo 360 rounds to 360.
+    return float(np.median(ra_deg) % 360 % 360), float(np.median(dec_deg))

@@ -52,8 +52,9 @@ def merge_exposures(rows: Records, survey: str = WISE) -> Records:
     """One star's rows sorted by time, with each exposure once.
 
     A WISE exposure is its frame, and a row with no frame within a second of a known frame is that
-    frame. Otherwise an exposure is its time and magnitude. Of the rows of one exposure, the one kept
-    has a frame, then the higher `Origin`, then more columns, then the brighter magnitude.
+    frame. Otherwise an exposure is its time and magnitude, or its time alone in the multi-epoch table.
+    Of the rows of one exposure, the one kept has a frame, then the higher `Origin`, then more columns,
+    then the brighter magnitude.
     """
     tolerance_days = SAME_FRAME_DAYS if survey == WISE else 0.0
     mjd = rows["mjd"]
@@ -68,7 +69,9 @@ def merge_exposures(rows: Records, survey: str = WISE) -> Records:
     frameless = frame == NO_FRAME
     moment = np.where(frameless, np.cumsum(np.r_[True, gaps_days > tolerance_days]), 0)
     mag = np.nan_to_num(np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]), nan=np.inf)
-    identity = (np.where(frameless, mag, 0), moment, frame)
+    # Multi-epoch photometry is forced at one position, so its time alone names a frame.
+    forced = np.isin(moment, moment[quality.ORIGIN.codes(rows["quality"]) == quality.Origin.ALLWISE_MEP])
+    identity = (np.where(frameless & ~forced, mag, 0), moment, frame)
     order = np.lexsort((*_precedence(rows), *identity))
     starts = np.flatnonzero(np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in identity], 0)])
 

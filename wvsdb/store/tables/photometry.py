@@ -139,9 +139,9 @@ photometry_versions = sa.Table(
     "photometry_versions",
     metadata,
     shared("source_id", primary_key=True),
-    shared("file_id", sa.ForeignKey("ingested_files.file_id"), index=True),
-    *optional("ra", "dec"),
     shared("photometry_version", primary_key=True),
+    shared("file_id", sa.ForeignKey("ingested_files.file_id"), primary_key=True, index=True),
+    *optional("ra", "dec"),
     column("n_exposures", int, "Stored exposures after the load."),
     comment="Each state of a source's photometry, with the file that brought it about.",
 )
