@@ -1,6 +1,7 @@
 """The Catalina southern variables as labelled stars, and the 8,273 that stand in for the paper's sample."""
 
 import csv
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from wvsdb.formats import read
 from wvsdb.science.classes import BUILT_IN_CLASSES, VariableClass
 from wvsdb.science.lightcurve.curve import LightCurve
 
+DATA = Path(os.environ.get("WVSDB_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 LABELS = {
     "EA": "EA",
     "Ecl": "EW",
@@ -38,7 +40,7 @@ class Catalina:
     period_days: np.ndarray  # the catalogue's
 
 
-def read_catalina(data: Path) -> Catalina:
+def read_catalina(data: Path = DATA) -> Catalina:
     """All 37,437 stars, in the order of their ids."""
     folder = data / "catalina_south"
     with (folder / "objects.csv").open(newline="") as stream:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from wvsdb.cli.output import progress, tell
+from wvsdb.cli.options import Jobs, OutputFormat, Url
+from wvsdb.cli.output import Format, print_rows, progress, tell
 
 
 class Span(StrEnum):
@@ -44,14 +45,33 @@ def simulate(
     file_format: Annotated[
         FileFormat, typer.Option(help="Format of the photometry; tbl is an IPAC table.", case_sensitive=False)
     ] = FileFormat.PARQUET,
+    recover: Annotated[
+        bool,
+        typer.Option("--recover", help="Inject the stars into stored cadences and map the share recovered."),
+    ] = False,
+    url: Url = None,
+    jobs: Jobs = None,
+    output_format: OutputFormat = Format.TABLE,
 ) -> None:
-    """Write simulated IRSA-format files with their truth."""
+    """Write simulated IRSA-format files with their truth, or map completeness with --recover."""
     from wvsdb.science.simulate.field import WHOLE_SKY, FieldDesign
     from wvsdb.science.simulate.photometry import Columns
     from wvsdb.workflows.simulate import write_field
 
     codes = None if classes is None else classes.replace(",", " ").split()
     design = FieldDesign(codes, span.value, Columns(w2=not one_band), w1, min_snr, cone or WHOLE_SKY)
+    if recover:
+        from wvsdb.workflows.database import open_database
+        from wvsdb.workflows.recover import RECOVERY_COLUMNS, map_recovery, recovery_row
+
+        with open_database(url) as conn, progress("Injecting") as update:
+            recovery = map_recovery(conn, folder, stars, seed, design, jobs=jobs, progress=update)
+        rows = (recovery_row(each) for each in recovery.by_class())
+        print_rows(
+            (RECOVERY_COLUMNS[0], *RECOVERY_COLUMNS[4:]), ((row[0], *row[4:]) for row in rows), output_format
+        )
+        tell(f"These are simulated stars. The map by magnitude, amplitude and period is in {folder}.")
+        return
     with progress("Simulating") as update:
         field = write_field(folder, stars, seed, design, file_format=file_format.value, progress=update)
     tell(

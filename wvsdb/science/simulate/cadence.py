@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wvsdb.science.arrays import Floats, Ints
+from wvsdb.science.arrays import Floats, Ints, Mask
 from wvsdb.science.lightcurve.exposures import frame_code
 
 CRYOGENIC_MJD = (55203.0, 55593.5)
@@ -24,9 +24,9 @@ _ORBIT_DAYS = ((55203, 56850, 57950, 59750, 60100, 60523), (0.0661, 0.0658, 0.06
 _MORNING_DEG = -90.4
 _EVENING_DEG = ((55593, 56750, 57500, 58200), (94.7, 92.2, 103.4, 111.5))
 _HALF_WIDTH_DEG = 0.39
-_TOGGLE_DEG = 0.2  # alternate orbits point to either side
-_FRAME_OVERLAP = 0.09
-_LOST_SCANS = 0.05
+_TOGGLE_DEG = 0.22  # alternate orbits are turned this far about the ecliptic poles
+_FRAME_OVERLAP = 0.075
+_LOST_SCANS = (0.06, 0.45)  # to gaps in the survey, and at worst to the cuts of whoever made the file
 _MOON_AVOIDANCE = 0.33  # the share of visits that a manoeuvre splits in two
 
 
@@ -64,11 +64,17 @@ def ecliptic_deg(ra_deg: float, dec_deg: float) -> tuple[float, float]:
     return float(np.degrees(np.arctan2(y * cos + z * sin, x))), float(np.degrees(np.arcsin(north)))
 
 
+def in_span(mjd: Floats, span: Span) -> Mask:
+    windows = SPANS[span] if isinstance(span, str) else (span,)
+    inside: Mask = np.logical_or.reduce([(mjd >= start) & (mjd <= stop) for start, stop in windows])
+    return inside
+
+
 def _orbits_in_view(rng: np.random.Generator, scan_deg: Floats, lon_deg: float, lat_deg: float) -> Ints:
     """The orbits on which one side of the scan covers the star."""
     stretch = 1 / max(np.cos(np.radians(lat_deg)), 1e-3)
     half_width_deg = min(_HALF_WIDTH_DEG * stretch, 90.0)
-    toggle_deg = min(_TOGGLE_DEG * stretch, 90.0 - half_width_deg)
+    toggle_deg = min(_TOGGLE_DEG, 90.0 - half_width_deg)
     reach_deg = half_width_deg + toggle_deg
     crossings_deg = np.arange(scan_deg[0] - 360 + (lon_deg - scan_deg[0]) % 360, scan_deg[-1] + 90, 360)
     first = np.searchsorted(scan_deg, crossings_deg - reach_deg)
@@ -98,11 +104,11 @@ def wise_cadence(rng: np.random.Generator, ra_deg: float, dec_deg: float, span: 
     frame_num = (along_scan * half_days / _FRAME_DAYS + rng.random(len(scan))).astype(np.int64)
 
     chance = rng.random(len(scan))
-    copies = (chance > _LOST_SCANS).astype(np.int64) + (chance > 1 - _FRAME_OVERLAP)
+    lost_share = np.interp(rng.random() ** 3, (0, 1), _LOST_SCANS)
+    copies = (chance > lost_share).astype(np.int64) + (chance > 1 - _FRAME_OVERLAP)
     row = np.repeat(np.arange(len(scan)), copies)
     frame_num = frame_num[row] + (np.diff(row, prepend=-1) == 0)
     mjd = (start_mjd[orbit] + side * half_days)[row] + frame_num * _FRAME_DAYS
-    windows = SPANS[span] if isinstance(span, str) else (span,)
-    in_span = np.logical_or.reduce([(mjd > start) & (mjd < stop) for start, stop in windows])
+    kept = in_span(mjd, span)
     letter, number = np.divmod(scan[row], 99_000)
-    return Cadence(np.round(mjd[in_span], 8), frame_code(number + 1000, letter * 17, frame_num)[in_span])
+    return Cadence(np.round(mjd[kept], 8), frame_code(number + 1000, letter * 17, frame_num)[kept])

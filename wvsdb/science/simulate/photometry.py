@@ -118,7 +118,7 @@ def observe(
     hit_rate = log_uniform(rng, 0.001, 0.008) * np.where(saa_sep_deg <= 0, 8, 1)
     is_hit = rng.random((2, n)) < hit_rate  # a cosmic ray or a bad pixel, in one band
 
-    correlation = rng.uniform(0, 0.25) + 0.2 * (excess > 1.4)
+    correlation = 0.2 * rng.random() ** 2 + 0.15 * (excess > 1.4)
     noise = np.sqrt(1 - correlation) * rng.standard_normal((2, n)) + np.sqrt(
         correlation
     ) * rng.standard_normal(n)

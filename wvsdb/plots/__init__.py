@@ -1,0 +1,1 @@
+"""Figures for reports, pages and `--plot`. Only this package imports matplotlib."""
