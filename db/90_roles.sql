@@ -45,7 +45,10 @@ GRANT INSERT, UPDATE, DELETE ON
     wvsdb.sources, wvsdb.source_aliases, wvsdb.source_redirects, wvsdb.wise_entries, wvsdb.refused_files,
     wvsdb.jobs, wvsdb.current_results, wvsdb.source_labels
 TO wvsdb_worker;
-GRANT INSERT, UPDATE ON wvsdb.ingested_files TO wvsdb_worker;
+GRANT INSERT, UPDATE ON wvsdb.ingested_files, wvsdb.watched_files TO wvsdb_worker;
+-- A schedule is a command that workers run, so only the owner may write one.
+GRANT UPDATE (next_run_at) ON wvsdb.schedules TO wvsdb_worker;
+GRANT INSERT, UPDATE, DELETE ON wvsdb.schedule_runs TO wvsdb_worker;
 GRANT INSERT, DELETE ON wvsdb.photometry, wvsdb.measurements, wvsdb.sweeps TO wvsdb_worker;
 GRANT INSERT ON wvsdb.photometry_versions, wvsdb.classifications TO wvsdb_worker;
 GRANT USAGE ON SEQUENCE wvsdb.sources_source_id_seq TO wvsdb_worker;

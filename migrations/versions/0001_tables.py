@@ -198,6 +198,19 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "schedules",
+        sa.Column("schedule_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("cron", sa.Text(), nullable=False),
+        sa.Column("command", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("folder", sa.Text(), nullable=False),
+        sa.Column("next_run_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("created_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.PrimaryKeyConstraint("schedule_id", name=op.f("schedules_pkey")),
+        sa.UniqueConstraint("name", name=op.f("schedules_name_key")),
+        schema="wvsdb",
+    )
+    op.create_table(
         "sources",
         sa.Column("source_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("ra", sa.Double(), nullable=True),
@@ -234,6 +247,13 @@ def upgrade() -> None:
         sa.Column("sweep_id", sa.Integer(), sa.Identity(always=False), nullable=False),
         sa.Column("queued_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.PrimaryKeyConstraint("sweep_id", name=op.f("sweeps_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "watched_files",
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("signature", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("path", name=op.f("watched_files_pkey")),
         schema="wvsdb",
     )
     op.create_table(
@@ -349,6 +369,31 @@ def upgrade() -> None:
         op.f("photometry_versions_file_id_idx"),
         "photometry_versions",
         ["file_id"],
+        unique=False,
+        schema="wvsdb",
+    )
+    op.create_table(
+        "schedule_runs",
+        sa.Column("run_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("schedule_id", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("output", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["schedule_id"],
+            ["wvsdb.schedules.schedule_id"],
+            name=op.f("schedule_runs_schedule_id_fkey"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("schedule_runs_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("schedule_runs_schedule_id_run_id_idx"),
+        "schedule_runs",
+        ["schedule_id", "run_id"],
         unique=False,
         schema="wvsdb",
     )

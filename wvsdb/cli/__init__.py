@@ -3,25 +3,40 @@
 import logging
 import os
 import sys
+from collections.abc import Sequence
 
 from wvsdb.errors import WvsdbError
+
+_INTERRUPTED = 130  # the status with which typer ends after Ctrl-C
 
 
 def main() -> None:
     # Work is spread over processes; idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from wvsdb.cli.app import app
-    from wvsdb.cli.output import tell
-
     log = logging.getLogger("wvsdb")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     try:
-        app()
+        sys.exit(run(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and give its exit status. An expected failure is printed without a traceback."""
+    from wvsdb.cli.app import app
+    from wvsdb.cli.output import tell
+
+    try:
+        app(list(arguments), prog_name="wvsdb")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            raise KeyboardInterrupt from None
+        return int(ending.code or 0)
     except Exception as error:
         # Looked up, not imported: commands without a database never load psycopg.
         psycopg = sys.modules.get("psycopg")
         if not isinstance(error, (WvsdbError, OSError, *([psycopg.Error] if psycopg else []))):
             raise
         tell(f"Error: {error}")
-        sys.exit(1)
+    return 1

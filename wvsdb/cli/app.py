@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import wvsdb
-from wvsdb.cli import classify, database, demo, ingest, server, simulate
+from wvsdb.cli import classify, database, demo, ingest, schedule, server, simulate
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -34,5 +34,8 @@ app.command()(ingest.ingest)
 app.command()(ingest.work)
 app.command()(database.sql)
 app.command()(database.status)
+app.add_typer(schedule.app, name="schedule")
+app.command()(database.backup)
+app.command()(database.restore)
 app.add_typer(server.app, name="server")
 app.command()(simulate.simulate)

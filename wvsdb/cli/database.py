@@ -1,6 +1,7 @@
-"""`wvsdb init`, `sql` and `status`."""
+"""`wvsdb init`, `sql`, `status`, `backup` and `restore`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -41,16 +42,40 @@ def sql(
 
 def status(
     retry: Annotated[
-        bool, typer.Option("--retry", help="Queue again the sources that were set aside.")
+        bool, typer.Option("--retry", help="Try again the sources that were set aside, and failed schedules.")
     ] = False,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Show what is stored, queued and failed."""
-    from wvsdb.store import queue
+    from wvsdb.store import queue, schedules
     from wvsdb.workflows.database import open_database
 
     with open_database(url) as conn:
         if retry:
             tell(f"Queued {queue.retry_failed(conn):,} sources again.")
+            for name in schedules.failed(conn):
+                schedules.make_due(conn, name)
+                tell(f"Schedule {name} is due again.")
         print_rows(("topic", "item", "value"), conn.execute("SELECT * FROM wvsdb.status"), output_format)
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], url: options.Url = None) -> None:
+    """Save the whole database, your own tables too, in one file. Workers may go on meanwhile."""
+    from wvsdb.workflows.backup import backup
+
+    backup(url, file)
+    tell(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="From `wvsdb backup`.")], url: options.Url = None
+) -> None:
+    """Load a backup into an empty database, whole or not at all."""
+    from wvsdb.workflows.backup import restore
+
+    if roles := restore(url, file):
+        tell(
+            f"A backup holds no logins. These roles have their grants but cannot log in yet: {', '.join(roles)}."
+        )
+    tell("The database is restored.")

@@ -22,6 +22,13 @@ def ingest(
             help="Name of the data set in which ids without positions are unique. Default: their folder."
         ),
     ] = None,
+    watched: Annotated[
+        bool,
+        typer.Option("--watched", help="Pass over files seen before, and leave those still being written."),
+    ] = False,
+    quiet_seconds: Annotated[
+        float, typer.Option(min=0, help="With --watched: how long a file must have been unchanged.")
+    ] = 30,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
@@ -29,14 +36,18 @@ def ingest(
     from wvsdb.formats import find_files
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.ingest import ingest
+    from wvsdb.workflows.watch import ingest_new
 
-    files = find_files(paths, leave_out=sources)
+    files = [] if watched else find_files(paths, leave_out=sources)
     reports = []
     with open_database(url) as conn, progress("Loading files") as show:
-        show(0, len(files))
-        for report in ingest(conn, files, sources, survey=survey, dataset=dataset):
+        for report in (
+            ingest_new(conn, paths, sources, quiet_seconds=quiet_seconds, survey=survey, dataset=dataset)
+            if watched
+            else ingest(conn, files, sources, survey=survey, dataset=dataset)
+        ):
             reports.append(report)
-            show(len(reports), len(files))
+            show(len(reports), len(files) or None)
     rows = []
     for report in reports:
         counts = report.counts
@@ -54,7 +65,8 @@ def work(
     jobs: options.Jobs = None,
     url: options.Url = None,
 ) -> None:
-    """Measure and classify the sources that are new or out of date."""
+    """Measure and classify the sources that are new or out of date, and run due schedules."""
+    from wvsdb.cli import run
     from wvsdb.cores import available_cores
     from wvsdb.workflows.work import work
 
@@ -64,7 +76,9 @@ def work(
     started = time.monotonic()
     try:
         with progress("Classifying") as show:
-            summary = work(url, jobs or available_cores(), until_idle=until_idle, on_progress=show)
+            summary = work(
+                url, jobs or available_cores(), until_idle=until_idle, runner=run, on_progress=show
+            )
     except KeyboardInterrupt:
         tell("Stopped. What is left stays queued.")
         raise typer.Exit(130 if until_idle else 0) from None

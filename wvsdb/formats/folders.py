@@ -12,7 +12,9 @@ _TABLE_SUFFIX = re.compile(
 )
 
 
-def find_files(paths: Iterable[str | os.PathLike[str]], leave_out: Path | None = None) -> list[Path]:
+def find_files(
+    paths: Iterable[str | os.PathLike[str]], leave_out: Path | None = None, *, may_be_empty: bool = False
+) -> list[Path]:
     """Each file once. A folder gives the tables at any depth below it, in name order, except `leave_out`.
 
     A path that is not a folder is passed on as it is, so that a missing file fails alone, when it is read.
@@ -20,7 +22,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]], leave_out: Path | None =
     found: dict[str, Path] = {}
     for path in map(Path, paths):
         files = _tables_below(path) if path.is_dir() else [path]
-        if not files:
+        if not (files or may_be_empty):
             raise InputError(f"{path}: this folder holds no .tbl, .csv, .parquet, .fits or other table file.")
         for file in files:
             if file == path or not leave_out or file.resolve() != leave_out.resolve():

@@ -18,6 +18,7 @@ class Lock(IntEnum):
     INSTALL = 0x77760001
     SOURCES = 0x77760002  # held to match and merge sources, and to queue many at once
     WORKER = 0x77760003  # held by each worker for as long as it lives
+    SCHEDULE = 0x77760010  # held while a schedule runs
 
 
 def connect(url: str) -> Connection:
@@ -37,6 +38,17 @@ def connect(url: str) -> Connection:
 
 def lock_until_commit(conn: Connection, lock: Lock) -> None:
     conn.execute("SELECT pg_advisory_xact_lock(%s, 0)", [int(lock)])
+
+
+def holders_of(lock: Lock) -> str:
+    """A subquery for the second keys under which a lock is held in this database."""
+    return f"""SELECT objid::int FROM pg_locks WHERE locktype = 'advisory' AND classid = {int(lock)} AND granted
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
+
+
+def storable(text: str) -> str:
+    """Text that PostgreSQL can hold. A file's name need not be valid UTF-8, nor its content free of NULs."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "?")
 
 
 def scalar(conn: Connection, query: str, parameters: Any = None) -> Any:

@@ -1,13 +1,14 @@
 """The record of ingested and refused files."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from psycopg.types.json import Jsonb
 
 import wvsdb
-from wvsdb.store.connection import Connection, scalar
+from wvsdb.store.connection import Connection, scalar, storable
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,28 @@ class FileCounts:
 def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def signature(path: Path) -> str:
+    """Text that changes when the file does, without reading it."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        return str(error.errno)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def watched(conn: Connection, paths: Sequence[str]) -> dict[str, str]:
+    query = "SELECT path, signature FROM wvsdb.watched_files WHERE path = ANY (%b::text[])"
+    return dict(conn.execute(query, [list(paths)]).fetchall())
+
+
+def mark_watched(conn: Connection, path: str, seen_as: str) -> None:
+    conn.execute(
+        """INSERT INTO wvsdb.watched_files VALUES (%s, %s)
+        ON CONFLICT (path) DO UPDATE SET signature = excluded.signature""",
+        [path, seen_as],
+    )
 
 
 def earlier_load(conn: Connection, file: FileIdentity) -> FileCounts | None:
@@ -80,5 +103,5 @@ def record_refusal(conn: Connection, path: str, error: str) -> None:
     conn.execute(
         """INSERT INTO wvsdb.refused_files (path, error) VALUES (%s, %s)
         ON CONFLICT (path) DO UPDATE SET error = excluded.error, refused_at = now()""",
-        [path, error.replace("\0", "?")],
+        [path, storable(error)],
     )

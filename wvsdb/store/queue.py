@@ -7,15 +7,14 @@ worker, and so does the worker's death, which releases its advisory lock.
 
 from collections.abc import Mapping, Sequence
 
-from wvsdb.store.connection import Connection, Lock, scalar
+from wvsdb.store.connection import Connection, Lock, holders_of, scalar
 
 MAX_ATTEMPTS = 4
 _CHANNEL = "wvsdb_jobs"
 _QUEUE_AGAIN = """ON CONFLICT (source_id) DO UPDATE
     SET attempts = 0, worker_pid = NULL, failed = false, error = NULL, queued_at = now()"""
-_IS_FREE = f"""NOT failed AND (worker_pid IS NULL OR worker_pid = pg_backend_pid() OR worker_pid NOT IN (
-    SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = {int(Lock.WORKER)} AND granted
-        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())))"""
+_IS_FREE = f"""NOT failed
+    AND (worker_pid IS NULL OR worker_pid = pg_backend_pid() OR worker_pid NOT IN ({holders_of(Lock.WORKER)}))"""
 # A locked job is being queued again by a load, which a worker must not wait for.
 _STILL_MINE = """SELECT source_id FROM wvsdb.jobs
     WHERE source_id = ANY (%(ids)b::bigint[]) AND worker_pid = pg_backend_pid() FOR UPDATE SKIP LOCKED"""

@@ -12,17 +12,21 @@ from wvsdb.store.connection import Connection, connect
 log = logging.getLogger(__name__)
 
 
+def server_url(url: str | None = None) -> str:
+    """`url`, `WVSDB_URL`, or the URL of the embedded server, started if need be."""
+    return url or os.environ.get("WVSDB_URL") or EmbeddedServer().start()
+
+
 def database_url(url: str | None = None) -> str:
-    """The URL of a database that is ready for use: `url`, `WVSDB_URL`, or the embedded one.
+    """The URL of a database that is ready for use, found as `server_url` does.
 
     Only the embedded database is set up or upgraded unasked, since others may share a named one.
     """
-    named_url = url or os.environ.get("WVSDB_URL")
-    found_url = named_url or EmbeddedServer().start()
+    found_url = server_url(url)
     with connect(found_url) as conn:
         if installed.is_current(conn):
             return found_url
-    if named_url:
+    if url or os.environ.get("WVSDB_URL"):
         raise SchemaError(
             f"The database is not set up for this wvsdb ({wvsdb.__version__}). Run `wvsdb init`."
         )

@@ -1,6 +1,5 @@
 """Load files into the database, each in one transaction."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
 from wvsdb.science.lightcurve.sameness import is_wise
 from wvsdb.science.sky import pairs_within
 from wvsdb.store import files, sources
-from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit
+from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit, storable
 from wvsdb.store.reading import StoredCurve, read_curves
 from wvsdb.workflows.identity import UNRESOLVED_ARCSEC, FileScope, identify
 
@@ -48,6 +47,7 @@ def ingest(
     n_new_sources = 0
     for path in paths:
         try:
+            signature = files.signature(path)
             identity = files.FileIdentity(
                 path=_as_text(path),
                 sha256=files.checksum(path),
@@ -59,9 +59,11 @@ def ingest(
             )
             with conn.transaction():
                 report = _load(conn, path, table, identity, FileScope(identity.dataset, dataset is not None))
+                if files.signature(path) != signature:
+                    raise InputError("It changed while it was being read. Load it again once it is complete.")
         except (InputError, OSError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
             message = str(error) if path.name in str(error) else f"{path}: {error}"
-            files.record_refusal(conn, _as_text(path), _printable(message))
+            files.record_refusal(conn, _as_text(path), message)
             report = FileReport(path, "refused", messages=(message,))
         n_new_sources += report.counts.n_new_sources
         yield report
@@ -234,9 +236,4 @@ def _revise(source_id: int, known: list[StoredCurve], curve: LightCurve) -> sour
 
 
 def _as_text(path: Path) -> str:
-    return _printable(os.fspath(path.resolve()))
-
-
-def _printable(text: str) -> str:
-    """File names need not be valid UTF-8, but PostgreSQL's text must."""
-    return text.encode(errors="backslashreplace").decode()
+    return storable(str(path.resolve()))

@@ -14,10 +14,19 @@ UNION ALL
  GROUP BY class ORDER BY count(*) DESC, class)
 UNION ALL SELECT 'queue', 'waiting', to_jsonb(count(*)) FROM wvsdb.jobs WHERE NOT failed
 UNION ALL SELECT 'queue', 'sweeps waiting', to_jsonb(count(*)) FROM wvsdb.sweeps
+UNION ALL
+SELECT 'queue', 'classified a second, lately',
+    to_jsonb(coalesce(round(count(*) / greatest(extract(epoch FROM now() - min(classified_at)), 1), 1), 0))
+FROM (SELECT classified_at FROM wvsdb.classifications ORDER BY classification_id DESC LIMIT 10000) AS latest
+WHERE classified_at > now() - interval '1 minute'
 UNION ALL SELECT 'queue', 'set aside', to_jsonb(count(*)) FROM wvsdb.jobs WHERE failed
 UNION ALL
 (SELECT 'set aside', name, to_jsonb(error) FROM wvsdb.jobs JOIN wvsdb.sources USING (source_id) WHERE failed
  ORDER BY source_id LIMIT 20)
+UNION ALL
+SELECT 'schedule', name, to_jsonb(concat_ws('; ',
+    'due ' || to_char(next_run_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'), 'last run ' || last_outcome, last_error))
+FROM wvsdb.timetable
 UNION ALL (SELECT 'refused file', path, to_jsonb(error) FROM wvsdb.refused_files ORDER BY refused_at DESC LIMIT 20);
 
 COMMENT ON VIEW wvsdb.status IS 'What is stored, queued and failed, with up to 20 failures of each kind.';
