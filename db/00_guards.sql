@@ -15,7 +15,7 @@ DECLARE
     history text;
 BEGIN
     FOREACH history IN ARRAY ARRAY[
-        'classifications', 'labels', 'model_files', 'model_promotions', 'model_samples', 'model_versions',
+        'classifications', 'label_imports', 'labels', 'model_files', 'model_promotions', 'model_samples', 'model_versions',
         'photometry_versions', 'splits'
     ] LOOP
         EXECUTE format(

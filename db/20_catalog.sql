@@ -72,12 +72,12 @@ BEGIN
     UPDATE wvsdb.current_results AS r
     SET period_days = l.period_days,
         period_verdict = CASE WHEN l.period_days IS NULL THEN 'none' ELSE 'secure' END,
-        period_origin = CASE WHEN l.period_days IS NOT NULL THEN l.label_origin END,
+        period_origin = l.period_origin,
         (period_err_days, rival_period_days, rival_kind, second_period_days, epoch_bjd) = (NULL, NULL, NULL, NULL, NULL)
     FROM wvsdb.source_labels AS l
     LEFT JOIN wvsdb.classes AS k ON k.code = l.label
-    WHERE l.source_id = ANY (source_ids) AND l.by_person AND r.source_id = l.source_id
-        AND (l.period_days IS NOT NULL OR NOT k.periodic);
+    WHERE l.source_id = ANY (source_ids) AND r.source_id = l.source_id
+        AND (l.period_days IS NOT NULL OR (l.by_person AND NOT k.periodic));
 END
 $$;
 

@@ -138,6 +138,29 @@ def upgrade() -> None:
         postgresql_where=sa.text("NOT failed"),
     )
     op.create_table(
+        "label_imports",
+        sa.Column("import_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("credit", sa.Text(), nullable=True),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=True),
+        sa.Column("imported_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("imported_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.PrimaryKeyConstraint("import_id", name=op.f("label_imports_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "label_matches",
+        sa.Column("label_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("source_id", sa.BigInteger(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("label_id", name=op.f("label_matches_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("label_matches_source_id_idx"), "label_matches", ["source_id"], unique=False, schema="wvsdb"
+    )
+    op.create_table(
         "measurements",
         sa.Column("source_id", sa.BigInteger(), nullable=False),
         sa.Column("photometry_version", sa.Integer(), nullable=False),
@@ -208,6 +231,18 @@ def upgrade() -> None:
         sa.Column("created_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
         sa.PrimaryKeyConstraint("schedule_id", name=op.f("schedules_pkey")),
         sa.UniqueConstraint("name", name=op.f("schedules_name_key")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "source_labels",
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("label_id", sa.BigInteger(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("label_origin", sa.Text(), nullable=True),
+        sa.Column("by_person", sa.Boolean(), nullable=False),
+        sa.Column("period_days", sa.Double(), nullable=True),
+        sa.Column("period_origin", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("source_id", name=op.f("source_labels_pkey")),
         schema="wvsdb",
     )
     op.create_table(
@@ -302,27 +337,78 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), server_default="person", nullable=False),
         sa.Column("origin", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
         sa.Column("source_id", sa.BigInteger(), nullable=True),
+        sa.Column("object_id", sa.Text(), nullable=True),
+        sa.Column("star_name", sa.Text(), nullable=True),
         sa.Column("ra", sa.Double(), nullable=True),
         sa.Column("dec", sa.Double(), nullable=True),
+        sa.Column("type", sa.Text(), nullable=True),
         sa.Column("class", sa.Text(), nullable=True),
+        sa.Column("doubt", sa.Text(), nullable=True),
+        sa.Column("allowed_classes", postgresql.ARRAY(sa.Text()), nullable=True),
         sa.Column("period_days", sa.Double(), nullable=True),
         sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("radius_arcsec", sa.REAL(), nullable=True),
+        sa.Column("dataset", sa.Text(), nullable=True),
+        sa.Column("id_key", sa.Text(), nullable=True),
+        sa.Column("star_name_key", sa.Text(), nullable=True),
+        sa.Column("import_id", sa.Integer(), nullable=True),
         sa.Column("supersedes", sa.BigInteger(), nullable=True),
         sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.Column("created_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.CheckConstraint("doubt IN ('uncertain', 'ambiguous')", name=op.f("labels_doubt_check")),
         sa.CheckConstraint("kind IN ('person', 'catalogue', 'model')", name=op.f("labels_kind_check")),
         sa.CheckConstraint(
             "period_days > 0 AND period_days < 'Infinity'", name=op.f("labels_positive_period_check")
         ),
+        sa.CheckConstraint(
+            "num_nonnulls(class, type, period_days, supersedes) > 0", name=op.f("labels_says_something_check")
+        ),
+        sa.CheckConstraint(
+            "num_nonnulls(source_id, object_id, ra, supersedes) > 0", name=op.f("labels_names_a_star_check")
+        ),
+        sa.CheckConstraint("radius_arcsec > 0 AND radius_arcsec <= 30", name=op.f("labels_radius_check")),
         sa.ForeignKeyConstraint(["class"], ["wvsdb.classes.code"], name=op.f("labels_class_fkey")),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["wvsdb.label_imports.import_id"], name=op.f("labels_import_id_fkey")
+        ),
         sa.ForeignKeyConstraint(
             ["supersedes"], ["wvsdb.labels.label_id"], name=op.f("labels_supersedes_fkey")
         ),
         sa.PrimaryKeyConstraint("label_id", name=op.f("labels_pkey")),
-        sa.UniqueConstraint("supersedes", name=op.f("labels_supersedes_key")),
         schema="wvsdb",
     )
-    op.create_index(op.f("labels_source_id_idx"), "labels", ["source_id"], unique=False, schema="wvsdb")
+    op.create_index(op.f("labels_id_key_idx"), "labels", ["id_key"], unique=False, schema="wvsdb")
+    op.create_index(
+        "labels_q3c_idx",
+        "labels",
+        [sa.literal_column('q3c_ang2ipix(ra, "dec")')],
+        unique=False,
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("labels_source_id_idx"),
+        "labels",
+        ["source_id"],
+        unique=False,
+        schema="wvsdb",
+        postgresql_where=sa.text("source_id IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("labels_star_name_key_idx"),
+        "labels",
+        ["star_name_key"],
+        unique=False,
+        schema="wvsdb",
+        postgresql_where=sa.text("star_name_key IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("labels_supersedes_idx"),
+        "labels",
+        ["supersedes"],
+        unique=True,
+        schema="wvsdb",
+        postgresql_where=sa.text("supersedes IS NOT NULL"),
+    )
     op.create_table(
         "model_files",
         sa.Column("model_version", sa.Text(), nullable=False),
@@ -472,19 +558,5 @@ def upgrade() -> None:
             name=op.f("model_samples_model_version_fkey"),
         ),
         sa.PrimaryKeyConstraint("model_version", "source_id", name=op.f("model_samples_pkey")),
-        schema="wvsdb",
-    )
-    op.create_table(
-        "source_labels",
-        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("label_id", sa.BigInteger(), nullable=False),
-        sa.Column("label", sa.Text(), nullable=True),
-        sa.Column("label_origin", sa.Text(), nullable=False),
-        sa.Column("by_person", sa.Boolean(), nullable=False),
-        sa.Column("period_days", sa.Double(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["label_id"], ["wvsdb.labels.label_id"], name=op.f("source_labels_label_id_fkey")
-        ),
-        sa.PrimaryKeyConstraint("source_id", name=op.f("source_labels_pkey")),
         schema="wvsdb",
     )

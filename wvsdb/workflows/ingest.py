@@ -133,6 +133,7 @@ class _Loader:
             LightCurve(each.designation, (), each.ra, each.dec, PositionOrigin.CATALOGUE, each.object_id)
             for each in entries
         ]
+        source_ids = self.store(curves)
         sources.add_wise_entries(
             self.conn,
             [
@@ -148,9 +149,11 @@ class _Loader:
                     e.cc_flags,
                     self.file_id,
                 )
-                for source_id, e in zip(self.store(curves), entries, strict=True)
+                for source_id, e in zip(source_ids, entries, strict=True)
             ],
         )
+        # Their magnitudes decide which of two close sources takes a label.
+        self.conn.execute("SELECT wvsdb.refresh_labels(%b::bigint[])", [source_ids])
 
     def _store_once(self, curves: Sequence[LightCurve]) -> list[int]:
         """Gives 0 for a curve that must wait, because an earlier one has taken its source."""

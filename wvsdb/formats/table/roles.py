@@ -79,7 +79,7 @@ def band_err(band: str) -> Role:
     return _error_of(*band_mag(band))
 
 
-TYPE = _role("vartype variabilitytype vartyp type class classification label varclass bestclassname")
+TYPE = _role("vartype variabilitytype vartyp type class cl classification label varclass bestclassname")
 PERIOD = _role("perioddays period periodd per p pf rper p1o")
 
 # What marks a line of a text file as its header.

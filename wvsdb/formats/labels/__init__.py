@@ -1,0 +1,1 @@
+"""Catalogues of variable stars, and users' own tables of types."""
