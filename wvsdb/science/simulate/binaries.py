@@ -4,7 +4,7 @@ Past 3 microns limb darkening is weak and surface brightness is nearly proportio
 cool companion gives a far deeper secondary eclipse and larger tides than it does in the optical.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from wvsdb.science.simulate.signal import (
 )
 
 _SAMPLES = 256
-_GRAVITY_DARKENING = 1.35  # how much darkening adds to the tides' change of area
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +34,7 @@ class Binary:
     cos_inclination: float
     eccentricity: float = 0.0
     periastron_rad: float = 0.0  # from the primary eclipse
+    darkening: float = 1.35  # the tides' change of light over their change of area
 
 
 def _overlap(separation: Floats, radius1: float, radius2: float) -> Floats:
@@ -62,9 +62,9 @@ def binary_curve(binary: Binary) -> tuple[Floats, Floats]:
     towards_us = np.sqrt(1 - binary.cos_inclination**2) * np.cos(angle)
     hidden = _overlap(distance * np.sqrt(1 - towards_us**2), r1, r2)
     light1, light2 = r1**2, binary.brightness_ratio * r2**2
-    tide = _GRAVITY_DARKENING * 1.5 * towards_us**2 / distance**3
-    shown1 = 1 - np.minimum(tide * binary.mass_ratio * r1**3, 0.3)
-    shown2 = 1 - np.minimum(tide / binary.mass_ratio * r2**3, 0.3)
+    tide = binary.darkening * towards_us**2 / distance**3
+    shown1 = 1 - np.minimum(tide * _stretch(r1, 1 / binary.mass_ratio), 0.4)
+    shown2 = 1 - np.minimum(tide * _stretch(r2, binary.mass_ratio), 0.4)
     heating = min(0.1 * r1**2 * (binary.brightness_ratio**-3 - 1), 0.12)
     shown2 *= 1 + heating * (1 - towards_us) / distance**2
     flux = shown1 * (light1 - hidden * (towards_us > 0))
@@ -78,8 +78,14 @@ def _roche_radius(mass_ratio: float) -> float:
     return 0.49 * root**2 / (0.6 * root**2 + float(np.log1p(root)))
 
 
+def _stretch(radius: float, mass_ratio: float) -> float:
+    """The share of its area that a star loses end on. Near its lobe it grows a point, which doubles that."""
+    filling = min(radius / _roche_radius(mass_ratio), 1.1)
+    return 1.5 * radius**3 / mass_ratio * (1 + filling**4)
+
+
 def _observe(rng: Rng, time: Floats, binary: Binary, period_days: float, spot_mag: float) -> Signal:
-    phases, template = binary_curve(binary)
+    phases, template = binary_curve(replace(binary, darkening=rng.uniform(1, 1.55)))
     epoch_day = draw_epoch(rng, period_days)
     # Mass transfer and third bodies shift the eclipses of close pairs by minutes to an hour.
     wander_cycles = log_uniform(rng, 0.001, 0.04) * (binary.radius1 + binary.radius2) / max(period_days, 1)
@@ -90,7 +96,7 @@ def _observe(rng: Rng, time: Floats, binary: Binary, period_days: float, spot_ma
     longitude_rad = rng.uniform(0, 2 * np.pi) + smooth_noise(rng, time, timescale_days)
     spots = np.cos(2 * np.pi * phase + longitude_rad) + 0.6 * smooth_noise(rng, time, timescale_days)
     mag += spot_mag * spots
-    colour_mag = rng.normal(-0.025, 0.025) + (rng.random() < 0.1) * rng.uniform(0, 0.2)  # M dwarfs, gas
+    colour_mag = rng.normal(-0.025, 0.022) + (rng.random() < 0.1) * rng.uniform(0, 0.2)  # M dwarfs, gas
     w2 = mag * rng.normal(0.99, 0.02)
     return Signal(mag, w2, colour_mag, float(np.ptp(template)), period_days, epoch_day)
 
@@ -150,7 +156,7 @@ def contact(rng: Rng, time: Floats) -> Signal:
     brightness_ratio = rng.uniform(0.9, 1)
     if rng.random() < 0.5:  # in W-type systems the smaller star is the hotter
         radius1, radius2, mass_ratio = radius2, radius1, 1 / mass_ratio
-    binary = Binary(radius1, radius2, brightness_ratio, mass_ratio, rng.uniform(0, 0.66))
+    binary = Binary(radius1, radius2, brightness_ratio, mass_ratio, rng.uniform(0, 0.72))
     return _observe(rng, time, binary, period_days, log_uniform(rng, 0.002, 0.015))
 
 

@@ -23,7 +23,7 @@ _ORBIT_DAYS = ((55203, 56850, 57950, 59750, 60100, 60523), (0.0661, 0.0658, 0.06
 # Longitude of the scan from the Sun's. The evening side swung away as the orbit's plane drifted.
 _MORNING_DEG = -90.4
 _EVENING_DEG = ((55593, 56750, 57500, 58200), (94.7, 92.2, 103.4, 111.5))
-_HALF_WIDTH_DEG = 0.39
+_HALF_WIDTH_DEG = 0.355
 _TOGGLE_DEG = 0.22  # alternate orbits are turned this far about the ecliptic poles
 _FRAME_OVERLAP = 0.075
 _LOST_SCANS = (0.06, 0.45)  # to gaps in the survey, and at worst to the cuts of whoever made the file

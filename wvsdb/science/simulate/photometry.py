@@ -17,6 +17,7 @@ _MAG_PER_FRACTION = 2.5 / np.log(10)
 _SKY_LIMITED_MAG = np.array([[16.0], [15.0]])  # in W1 and W2; past it, the error in flux is constant
 _SATURATED_W1_ERRORS = ((4, 6, 7, 8), (4.2, 1.9, 1.2, 1))  # magnitudes, and factors on the error
 _MEP_FLOOR_MAG = 0.016  # the multi-epoch table quotes this much more, in quadrature
+_ORBIT_DAYS = 0.0655
 _LIMIT_SNR = 2.0
 _DETECTION_SNR = 3.5  # both bands together; below it the single-exposure tables have no row
 
@@ -105,6 +106,9 @@ def observe(
     zero_point = 0.7 * (shared + rng.standard_normal((2, visit[-1] + 1)))
     mag = mag + log_normal(rng, 0.004, 0.22, 0.001, 0.02) * zero_point[:, visit]
     mag += is_mep * (rng.normal(0, 0.012) * (4 if rng.random() < 0.12 else 1) + rng.normal(0, 0.008, (2, 1)))
+    # Alternate orbits put the star on other pixels, which in a crowded field mimics a period of 3 hours.
+    is_odd_orbit = np.cumsum(np.round(np.diff(mjd, prepend=mjd[0]) / _ORBIT_DAYS)) % 2
+    mag += (is_odd_orbit - 0.5) * rng.normal(0, 0.004 + 0.1 * blend_fraction)
     mag = _saturate(rng, mag, mjd)
 
     # Smeared frames come in runs and dim both bands alike. The frame scores catch most of them.

@@ -69,7 +69,7 @@ def _observe(
     phase += 0.2 * blazhko * np.sin(modulation_rad + rng.uniform(0, 2 * np.pi))
     mag = on_phase(pulsation_template(pulsation), phase) * (1 + blazhko * np.sin(modulation_rad))
     w2 = mag * rng.normal(1, 0.03)
-    return Signal(mag, w2, rng.normal(0, 0.025), pulsation.amplitude_mag, period_days, epoch_day)
+    return Signal(mag, w2, rng.normal(-0.018, 0.022), pulsation.amplitude_mag, period_days, epoch_day)
 
 
 def _with_second_mode(rng: Rng, time: Floats, first: Signal, period_days: float, strength: float) -> Signal:
@@ -171,7 +171,7 @@ def type_ii_cepheid(rng: Rng, time: Floats) -> Signal:
     if is_short:
         return signal
     gain = 1 + rng.uniform(0, 0.12) * smooth_noise(rng, time, period_days)
-    colour_mag = rng.normal(0.03, 0.04) + (rng.random() < 0.2) * rng.uniform(0, 0.4)
+    colour_mag = rng.normal(0.01, 0.04) + (rng.random() < 0.2) * rng.uniform(0, 0.4)
     return replace(
         signal, w1=signal.w1 * gain, w2=signal.w2 * gain * rng.uniform(0.85, 1.05), colour_mag=colour_mag
     )
