@@ -97,7 +97,7 @@ def observe(
 
     # Crowding and nebulosity raise the errors; extended sources scatter by more than is quoted.
     depth = log_normal(rng, 1, 0.05, 0.8, 1.3) * (log_uniform(rng, 1, 2) if rng.random() < 0.15 else 1)
-    excess = float(np.interp(mag[0].mean(), (9, 12), (0.95, 1.12))) * log_normal(rng, 1, 0.05, 0.75, 1.4)
+    excess = float(np.interp(mag[0].mean(), (9, 12), (0.97, 1.2))) * log_normal(rng, 1, 0.05, 0.75, 1.4)
     excess *= log_uniform(rng, 1, 2) if rng.random() < 0.12 else 1
     sky = depth * np.exp(0.09 * rng.standard_normal((2, n)))
     err = quoted_error_mag(mag) * sky
