@@ -15,8 +15,8 @@ DECLARE
     history text;
 BEGIN
     FOREACH history IN ARRAY ARRAY[
-        'classifications', 'label_imports', 'labels', 'model_files', 'model_promotions', 'model_samples', 'model_versions',
-        'photometry_versions', 'splits'
+        'classifications', 'label_imports', 'labels', 'model_files', 'model_promotions', 'model_samples', 'model_saves',
+        'model_versions', 'photometry_versions', 'splits'
     ] LOOP
         EXECUTE format(
             'CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON wvsdb.%I '

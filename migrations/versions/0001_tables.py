@@ -436,6 +436,19 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "model_saves",
+        sa.Column("save_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("model_version", sa.Text(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_version"],
+            ["wvsdb.model_versions.model_version"],
+            name=op.f("model_saves_model_version_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("save_id", name=op.f("model_saves_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
         "photometry_versions",
         sa.Column("source_id", sa.BigInteger(), nullable=False),
         sa.Column("photometry_version", sa.Integer(), nullable=False),

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import wvsdb
-from wvsdb.cli import classify, database, demo, ingest, labels, schedule, server, simulate
+from wvsdb.cli import classify, database, demo, ingest, labels, models, schedule, server, simulate, train
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -40,3 +40,6 @@ app.command()(database.restore)
 app.add_typer(labels.app, name="labels")
 app.add_typer(server.app, name="server")
 app.command()(simulate.simulate)
+app.command()(train.train)
+app.command()(train.evaluate)
+app.add_typer(models.app, name="models")

@@ -40,5 +40,8 @@ PULSATING_CODES = frozenset({"RR", "CEP", "DSCT", "LPV"})
 
 
 def top_level(code: str, classes: Iterable[VariableClass] = BUILT_IN_CLASSES) -> str:
-    """The class that a subclass belongs to; any other code is its own class."""
-    return next((entry.parent or code for entry in classes if entry.code == code), code)
+    """The class that a subclass belongs to, however deeply; any other code is its own class."""
+    parents = {entry.code: entry.parent for entry in classes}
+    while parent := parents.pop(code, None):
+        code = parent
+    return code

@@ -83,13 +83,18 @@ def read_measurements(fetch: Fetch, source_ids: Sequence[int]) -> dict[int, Stor
             AND feature_version = $2::int""",
         [list(source_ids), FEATURE_VERSION],
     )
-    slots = feature_slots(fetch) if rows else None
+    if not rows:
+        return {}
+    slots = feature_slots(fetch)
     return {
-        source_id: StoredMeasurement(
-            version, Measurement(arrays.decode_floats(sent)[slots].astype(np.float64), tuple(flags), *texts)
-        )
-        for source_id, version, sent, flags, *texts in rows
+        source_id: StoredMeasurement(version, stored_measurement(slots, *stored))
+        for source_id, version, *stored in rows
     }
+
+
+def stored_measurement(slots: np.ndarray, sent: bytes, flags: Sequence[str], *texts: Any) -> Measurement:
+    """From `array_send(feature_values), flags, system, period_verdict, rival_kind`."""
+    return Measurement(arrays.decode_floats(sent)[slots].astype(np.float64), tuple(flags), *texts)
 
 
 def read_samples(fetch: Fetch, model_version: str, source_ids: Sequence[int]) -> dict[int, Sample]:

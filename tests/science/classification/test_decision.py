@@ -98,11 +98,13 @@ def test_bad_options_are_named(toy_model, options, message):
 def test_out_of_bag_votes_dispute_a_wrong_label_also_after_new_photometry(toy_training):
     stars, labels = [typical("RRC"), *toy_training[0]], ["EA", *toy_training[1]]
     model = train_model(stars, labels, feature_names=PAPER_FEATURES, n_trees=100, simulated=True)
-    assert decide(model, stars[:1])[0].votes["EA"] > 0.5
     remeasured = typical("RRC", phi21_rad=1e-9)
-    stored, recounted = decide(model, [stars[0], remeasured], training_rows=[0, 0])
+    stored, recounted, in_sample = decide(
+        model, [stars[0], remeasured, remeasured], training_rows=[-1, 0, -1]
+    )
+    assert in_sample.votes["EA"] > 0.5
     assert (stored.class_code, stored.flags) == ("RR", ("simulated_model",))
-    assert recounted.votes == stored.votes == pytest.approx(explain(model, stars[0], training_row=0).votes)
+    assert recounted.votes == stored.votes == pytest.approx(explain(model, stars[0]).votes)
 
 
 def test_an_explanation_adds_up_and_leads_with_the_deciding_feature(toy_model):

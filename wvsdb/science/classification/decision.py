@@ -25,7 +25,9 @@ UNKNOWN_REASONS = (TOO_FEW_POINTS, UNTRAINED_SURVEY, NOT_VARIABLE, ANOMALOUS, BE
 SIMULATED_MODEL = "simulated_model"
 PERIOD_FROM_CLASS = "period_from_class"
 
-MIN_VARIABILITY_SIGMA = 3.0
+# With no period, a periodic class needs this `variability_sigma`. Under 1 % of constants reach the higher
+# limit, which is all that protects a forest that has never seen one.
+MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,9 +60,9 @@ def decide(
 ) -> list[Decision]:
     """Classify stars. A star's result does not depend on the others in the call.
 
-    `thresholds` replace the model's own for the classes that they name. Where `training_rows` is not
-    negative, the star is that row of the model's training matrix, and only the trees that were grown
-    without it vote.
+    `thresholds` replace the model's own for the classes that they name. For a training star, only
+    the trees that were grown without it vote. It is known by its features or, if new photometry has
+    changed them, by its row of the training matrix in `training_rows` (-1 for other stars).
     """
     limits = {**model.thresholds, **model.by_class(thresholds or {}, "thresholds", highest=1)}
     votes, anomaly_scores = _ballots(model, measurements, training_rows)
@@ -116,14 +118,16 @@ def _ballots(
     """The stars' votes and anomaly scores."""
     matrix = model.inputs(measurements)
     votes, anomaly = model.forest.votes(matrix), model.anomaly_scores(measurements)
+    rows = model.training_rows(matrix)
     if training_rows is not None:
-        rows = np.asarray(training_rows, np.int64)
-        if rows.shape != (len(matrix),) or (rows >= len(model.matrix)).any():
+        given = np.asarray(training_rows, np.int64)
+        if given.shape != rows.shape or (given >= len(model.matrix)).any():
             raise InputError(f"training_rows needs one number below {len(model.matrix)} for each star.")
-        for star in np.flatnonzero(rows >= 0):
-            votes[star] = model.votes_without(matrix[star], rows[star])
-            if model.is_training_row(matrix[star], rows[star]):
-                anomaly[star] = model.training_anomaly[rows[star]]
+        rows = np.where(given >= 0, given, rows)
+    for star in np.flatnonzero(rows >= 0):
+        votes[star] = model.votes_without(matrix[star], rows[star])
+        if model.is_training_row(matrix[star], rows[star]):
+            anomaly[star] = model.training_anomaly[rows[star]]
     return votes, anomaly
 
 
@@ -133,6 +137,6 @@ def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
         return TOO_FEW_POINTS
     if measurement.system not in model.systems:
         return UNTRAINED_SURVEY
-    # A forest must choose among its classes, so one that knows no constants would give noise a class.
-    varies = measurement.period_verdict != "none" or measurement["variability_sigma"] >= MIN_VARIABILITY_SIGMA
+    least_sigma = MIN_VARIABILITY_SIGMA if "CST" in model.classes else MIN_VARIABILITY_SIGMA_UNAIDED
+    varies = measurement.period_verdict != "none" or measurement["variability_sigma"] >= least_sigma
     return NOT_VARIABLE if code in model.periodic_classes and not varies else None

@@ -27,8 +27,10 @@ class Explanation:
 
 
 def explain(model: Model, measurement: Measurement, *, training_row: int = -1) -> Explanation:
-    """Each feature's contribution to a star's votes: to its out-of-bag votes, given its `training_row`."""
+    """Each feature's contribution to a star's votes. `training_row` is as in `decide`."""
     row = model.inputs([measurement])[0]
+    if training_row < 0:
+        training_row = int(model.training_rows(row[None])[0])
     trees = model.trees_without(training_row)
     base, shifts = contributions(model.forest, row, model.matrix, model.targets, trees)
     votes = model.votes_without(row, training_row)[None]

@@ -162,6 +162,18 @@ class Model:
             return trees
         return np.arange(self.forest.n_trees)
 
+    def training_rows(self, matrix: Floats32) -> Ints:
+        """For each row, the training star that has exactly its features; -1 if there is none."""
+        keys, order = self._sorted_rows
+        found = order[np.minimum(np.searchsorted(keys, _row_keys(matrix)), len(order) - 1)]
+        return np.where((self.matrix[found].view(np.uint32) == matrix.view(np.uint32)).all(axis=1), found, -1)
+
+    @cached_property
+    def _sorted_rows(self) -> tuple[NDArray[np.uint64], Ints]:
+        keys = _row_keys(self.matrix)
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+
     def is_training_row(self, row: Floats32, training_row: int) -> bool:
         """Whether a star's features are still those that the model was trained on."""
         return 0 <= training_row < len(self.matrix) and row.tobytes() == self.matrix[training_row].tobytes()
@@ -269,6 +281,12 @@ def vote_shares(votes: NDArray[Any]) -> Floats:
     shares = np.full(votes.shape, 1 / votes.shape[1])
     np.divide(votes, totals, out=shares, where=totals > 0)
     return shares
+
+
+def _row_keys(matrix: Floats32) -> NDArray[np.uint64]:
+    """A 64-bit hash of each row."""
+    multipliers = np.cumprod(np.full(matrix.shape[1], 0x9E3779B97F4A7C15, np.uint64))
+    return np.asarray(np.einsum("sf,f->s", matrix.view(np.uint32), multipliers))
 
 
 def _forest(arrays: container.Arrays, name: str, n_features: int, n_labels: int) -> Forest:

@@ -174,4 +174,10 @@ def with_thresholds(
     scores = unthresholded_scores(model, measurements, np.arange(len(measurements)))
     limits = choose_thresholds(training.TrainingSet.of(model).truth, scores, efficiency, false_positive_rate)
     thresholds = {code: limit for code, limit in zip(model.classes, limits, strict=True) if limit is not None}
-    return dataclasses.replace(model, thresholds=thresholds)
+    metadata = dict(model.metadata)
+    if "recipe" in metadata:
+        metadata["recipe"] = metadata["recipe"] | {
+            "efficiency": efficiency,
+            "false_positive_rate": false_positive_rate,
+        }
+    return dataclasses.replace(model, thresholds=thresholds, metadata=metadata)

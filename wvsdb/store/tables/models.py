@@ -42,6 +42,17 @@ model_files = sa.Table(
     comment="Each model's file. Rows are immutable.",
 )
 
+model_saves = sa.Table(
+    "model_saves",
+    metadata,
+    column(
+        "save_id", int, "Key of the save; the highest is the newest model.", sa.Identity(), primary_key=True
+    ),
+    shared("model_version", sa.ForeignKey("model_versions.model_version")),
+    timestamp("saved_at", "When it was trained or imported."),
+    comment="Each time that a model was trained or imported, also if it was stored already. Append-only.",
+)
+
 model_promotions = sa.Table(
     "model_promotions",
     metadata,
