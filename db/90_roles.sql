@@ -53,3 +53,10 @@ GRANT INSERT, DELETE ON wvsdb.photometry, wvsdb.measurements, wvsdb.sweeps TO wv
 GRANT INSERT ON wvsdb.photometry_versions, wvsdb.classifications TO wvsdb_worker;
 GRANT USAGE ON SEQUENCE wvsdb.sources_source_id_seq TO wvsdb_worker;
 GRANT EXECUTE ON ROUTINE wvsdb.merge_sources, wvsdb.publish_results, wvsdb.refresh_labels TO wvsdb_worker;
+
+-- The parts of `cone` and `crossmatch`, which run with the caller's rights.
+GRANT EXECUTE ON ROUTINE
+    wvsdb.is_on_the_sky, wvsdb.refuse_position, wvsdb.checked_radius, wvsdb.wrap_longitude, wvsdb.wide_cover,
+    wvsdb.sources_within, wvsdb.target_column, wvsdb.match_pairs, wvsdb.checked_targets,
+    wvsdb.array_targets, wvsdb.table_targets
+TO wvsdb_reader;

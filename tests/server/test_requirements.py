@@ -110,6 +110,16 @@ def test_needs_a_superuser(plain_server):
             require_extensions(curator)
 
 
+def test_needs_a_unicode_database(plain_server):
+    with plain_server() as conn:
+        conn.execute("CREATE DATABASE old ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0")
+        with (
+            psycopg.connect(conn.info.dsn, dbname="old") as old,
+            pytest.raises(ServerError, match="SQL_ASCII"),
+        ):
+            require_extensions(old)
+
+
 def test_a_complete_server_passes_and_is_left_unchanged(new_server):
     with psycopg.connect(new_server.start()) as conn:
         require_server_package(conn)

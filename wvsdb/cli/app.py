@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 import wvsdb
-from wvsdb.cli import classify, database, demo, ingest, labels, models, schedule, server, simulate, train
+from wvsdb.cli import (
+    classify,
+    crossmatch,
+    database,
+    demo,
+    ingest,
+    labels,
+    models,
+    schedule,
+    server,
+    simulate,
+    train,
+)
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -32,6 +44,7 @@ app.command()(demo.demo)
 app.command()(database.init)
 app.command()(ingest.ingest)
 app.command()(ingest.work)
+app.command()(crossmatch.crossmatch)
 app.command()(database.sql)
 app.command()(database.status)
 app.add_typer(schedule.app, name="schedule")

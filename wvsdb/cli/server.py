@@ -21,10 +21,18 @@ def _server() -> "EmbeddedServer":
     return EmbeddedServer()
 
 
+def _ready_url() -> str:
+    """The embedded database's URL, with its schema in place, whatever WVSDB_URL says."""
+    from wvsdb.workflows.database import database_url
+
+    os.environ.pop("WVSDB_URL", None)
+    return database_url()
+
+
 @app.command()
 def start() -> None:
-    """Start the server. Other commands do so when they need it."""
-    tell(f"The server is running at {_server().start()}")
+    """Start the server and set up its database. Other commands do so when they need it."""
+    tell(f"The server is running at {_ready_url()}")
 
 
 @app.command()
@@ -46,14 +54,13 @@ def status(output_format: OutputFormat = Format.TABLE) -> None:
 @app.command()
 def url() -> None:
     """Print the URL for psql and other clients, starting the server if need be."""
-    print(_server().start())
+    print(_ready_url())
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def psql(context: typer.Context) -> None:
     """Run psql on the server. Further arguments go to psql."""
-    server = _server()
-    address, installation = server.start(), server.installation()
+    address, installation = _ready_url(), _server().installation()
     program = str(installation.program("psql"))
     os.execve(program, [program, address, *context.args], {**os.environ, **installation.library_path()})
 

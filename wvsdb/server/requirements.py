@@ -34,6 +34,11 @@ def require_extensions(conn: psycopg.Connection[Any]) -> None:
     major = conn.info.server_version // 10000
     if major < OLDEST_POSTGRESQL:
         raise ServerError(f"The server runs PostgreSQL {major}; wvsdb needs {OLDEST_POSTGRESQL} or later.")
+    if (encoding := conn.info.parameter_status("server_encoding")) != "UTF8":
+        raise ServerError(
+            f"Database {conn.info.dbname} is encoded in {encoding}, which cannot hold every star's name. "
+            "Make one with `createdb --encoding=UTF8 --template=template0 NAME`."
+        )
     with conn.transaction(force_rollback=True), conn.cursor(row_factory=tuple_row) as cursor:
         available = {name for (name,) in cursor.execute("SELECT name FROM pg_available_extensions")}
     missing = {name: package for name, package in extension_packages(major).items() if name not in available}
