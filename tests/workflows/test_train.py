@@ -66,6 +66,11 @@ def sides(conn, model):
     )
 
 
+def measurable(conn):
+    query = "SELECT source_id FROM wvsdb.catalog WHERE 'too_few_points' <> ALL (flags) ORDER BY name"
+    return [source_id for (source_id,) in rows(conn, query)]
+
+
 def relabel(conn, code, source_ids):
     conn.execute(
         "INSERT INTO wvsdb.labels (source_id, class) SELECT unnest(%s::bigint[]), %s",
@@ -145,9 +150,7 @@ def test_a_star_keeps_its_side_through_new_labels_seeds_and_merges(unlabelled, f
     relabel(conn, "EA", test[:10])
     assert evaluate(conn, first, draw=False, ablate=[])[0]["per_class"] == labels_before
 
-    newcomer = scalar(
-        conn, "SELECT min(source_id) FROM wvsdb.sources WHERE source_id <> ALL (%s)", [list(before)]
-    )
+    newcomer = next(star for star in measurable(conn) if star not in before)
     for absorbed, survivor in ((test[0], training[0]), (test[1], newcomer)):
         conn.execute("CALL wvsdb.merge_sources(survivor_id => %s, absorbed_id => %s)", [survivor, absorbed])
         relabel(conn, "EA", [survivor])
@@ -177,7 +180,7 @@ def test_stored_classes_of_training_stars_dispute_a_wrong_label(labelled):
 
 
 def test_too_few_labels_are_refused_before_anything_is_stored(unlabelled):
-    ids = [source_id for (source_id,) in rows(unlabelled, "SELECT source_id FROM wvsdb.sources ORDER BY 1")]
+    ids = measurable(unlabelled)
     for code, chosen, message in (
         ("EA", [], "has: none"),
         ("EA", ids[:40], "EA 32"),

@@ -26,7 +26,7 @@ ANOMALY_FEATURES = (
     *("a2_ratio", "a3_ratio", "a2_sin", "a2_cos", "a3_sin", "a3_cos", "a4_sin", "a4_cos", "rise_share"),
     *("profile_1", "profile_3", "profile_5", "profile_asymmetry", "fit_median_depth", "minimum_width"),
     *("eclipse_fit", "second_minimum_depth", "odd_even_depth", "odd_even_f", "mode_ratio"),
-    *("residual_share", "residual_to_amplitude", "residual_chi2", "residual_visit_f", "fold_roughness"),
+    *("residual_share", "residual_to_amplitude", "residual_visit_f", "fold_roughness"),
     *("range_mag", "quartile_range_mag", "core_share", "tail_skew", "body_skew"),
     *("period_log_fap", "gls_power", "stetson_l", "amplitude_ratio", "band_correlation"),
 )
