@@ -269,3 +269,22 @@ def test_each_real_irsa_file(conn, public_data):
             refused_as_expected = report.outcome == "refused" and expected in report.messages[0]
             found[path.name] = expected if refused_as_expected else counts(conn)
     assert found == REAL_IRSA_FILES
+
+
+def test_many_small_files_at_once_are_as_one_after_another(clone_database, tmp_path):
+    rng = np.random.default_rng(5)
+    paths = []
+    for number in range(40):
+        star, start = rng.integers(6), rng.integers(30)
+        ra = None if star > 3 else 10 + star * 5 * ARCSEC
+        table = wise_rows(ra, mag=10 + star, frames=range(start, start + 15), object_id=f"star {star}")
+        paths.append(save(tmp_path / f"{number}.csv", table.drop(columns="mjd") if number == 17 else table))
+    outcomes = []
+    for groups in ([paths], [[path] for path in paths]):
+        with clone_database() as url, connect(url) as conn:
+            reports = [report for group in groups for report in ingest(conn, group)]
+            query = """SELECT name, photometry_version, mjd, w1_mag
+                FROM wvsdb.sources JOIN wvsdb.epochs USING (source_id)"""
+            outcomes.append((reports, sorted(rows(conn, query)), counts(conn)[0]))
+    assert outcomes[0] == outcomes[1]
+    assert outcomes[0][2] == 6

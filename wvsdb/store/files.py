@@ -1,14 +1,14 @@
 """The record of ingested and refused files."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from psycopg.types.json import Jsonb
 
 import wvsdb
-from wvsdb.store.connection import Connection, scalar, storable
+from wvsdb.store.connection import Connection, storable
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,42 +61,45 @@ def mark_watched(conn: Connection, path: str, seen_as: str) -> None:
     )
 
 
-def earlier_load(conn: Connection, file: FileIdentity) -> FileCounts | None:
-    """What the same bytes held when they were loaded in the same way; nothing of it is new now."""
-    row = conn.execute(
-        """SELECT kind, n_rows, n_sources, 0, 0, set_aside FROM wvsdb.ingested_files
-        WHERE sha256 = %(sha256)s
-            AND (sources_sha256, survey) IS NOT DISTINCT FROM (%(sources_sha256)s::text, %(survey)s::text)
-        LIMIT 1""",
-        asdict(file),
-    ).fetchone()
-    return FileCounts(*row) if row else None
+def earlier_loads(conn: Connection, batch: Sequence[FileIdentity]) -> dict[str, FileCounts]:
+    """By checksum, what these bytes held when they were loaded with the options that the batch shares."""
+    rows = conn.execute(
+        """SELECT sha256, kind, n_rows, n_sources, n_new_sources, n_new_exposures, set_aside
+        FROM wvsdb.ingested_files
+        WHERE sha256 = ANY (%b::text[]) AND (sources_sha256, survey) IS NOT DISTINCT FROM (%s::text, %s::text)""",
+        [[file.sha256 for file in batch], batch[0].sources_sha256, batch[0].survey],
+    )
+    return {sha256: FileCounts(*counts) for sha256, *counts in rows}
 
 
-def begin_load(conn: Connection, file: FileIdentity) -> int:
-    file_id: int = scalar(
-        conn,
+def begin_loads(conn: Connection, batch: Sequence[FileIdentity]) -> list[int]:
+    """Record files, and give their ids."""
+    rows = conn.execute(
         """INSERT INTO wvsdb.ingested_files
             (path, sha256, size_bytes, sources_path, sources_sha256, dataset, survey, wvsdb_version)
-        VALUES (%(path)s, %(sha256)s, %(size_bytes)s, %(sources_path)s, %(sources_sha256)s, %(dataset)s,
-            %(survey)s, %(version)s)
+        SELECT path, sha256, size_bytes, sources_path, sources_sha256, dataset, survey, %s
+        FROM jsonb_populate_recordset(NULL::wvsdb.ingested_files, %s)
         RETURNING file_id""",
-        {**asdict(file), "version": wvsdb.__version__},
+        [wvsdb.__version__, Jsonb([asdict(file) for file in batch])],
     )
-    return file_id
+    return [row[0] for row in rows]
 
 
-def finish_load(conn: Connection, file_id: int, counts: FileCounts) -> None:
+def finish_loads(conn: Connection, counts_by_id: Mapping[int, FileCounts]) -> None:
     conn.execute(
-        """UPDATE wvsdb.ingested_files SET (kind, n_rows, n_sources, n_new_sources, n_new_exposures, set_aside)
-            = (%(kind)s, %(n_rows)s, %(n_sources)s, %(n_new_sources)s, %(n_new_exposures)s, %(set_aside)s)
-        WHERE file_id = %(file_id)s""",
-        {**asdict(counts), "set_aside": Jsonb(counts.set_aside), "file_id": file_id},
+        """UPDATE wvsdb.ingested_files AS f SET (kind, n_rows, n_sources, n_new_sources, n_new_exposures, set_aside)
+            = (c.kind, c.n_rows, c.n_sources, c.n_new_sources, c.n_new_exposures, c.set_aside)
+        FROM jsonb_populate_recordset(NULL::wvsdb.ingested_files, %s) AS c
+        WHERE f.file_id = c.file_id AND f.file_id = ANY (%b::bigint[])""",
+        [
+            Jsonb([asdict(counts) | {"file_id": key} for key, counts in counts_by_id.items()]),
+            list(counts_by_id),
+        ],
     )
 
 
-def forget_refusal(conn: Connection, path: str) -> None:
-    conn.execute("DELETE FROM wvsdb.refused_files WHERE path = %s", [path])
+def forget_refusals(conn: Connection, paths: Sequence[str]) -> None:
+    conn.execute("DELETE FROM wvsdb.refused_files WHERE path = ANY (%b::text[])", [list(paths)])
 
 
 def record_refusal(conn: Connection, path: str, error: str) -> None:

@@ -43,6 +43,7 @@ class Revision:
     photometry_version: int
     curve: LightCurve
     changed_series: tuple[Series, ...]
+    file_id: int  # of the file that brought it about
 
 
 def find_neighbours(conn: Connection, curves: Sequence[LightCurve], radius_arcsec: float) -> list[Neighbour]:
@@ -78,11 +79,11 @@ def find_namesakes(conn: Connection, curves: Sequence[LightCurve]) -> list[Names
     return [Namesake(*row) for row in rows]
 
 
-def add_sources(conn: Connection, curves: Sequence[LightCurve], file_id: int) -> list[int]:
-    """Store new sources with their photometry, and queue them. A name in use gets the source's id added."""
+def add_sources(conn: Connection, curves: Sequence[tuple[LightCurve, int]]) -> list[int]:
+    """Store each (curve, file id) as a new source, and queue it. A name in use gets the source's id added."""
     if not curves:
         return []
-    names = [curve.name for curve in curves]
+    names = [curve.name for curve, _ in curves]
     rows = conn.execute(
         """SELECT nextval('wvsdb.sources_source_id_seq'),
             EXISTS (SELECT FROM wvsdb.sources WHERE name = wanted OFFSET 0)
@@ -95,7 +96,10 @@ def add_sources(conn: Connection, curves: Sequence[LightCurve], file_id: int) ->
         if is_taken or names[index] in used:
             names[index] += f" ({source_id})"
         used.add(names[index])
-    revisions = [Revision(row[0], 1, curve, curve.series) for row, curve in zip(rows, curves, strict=True)]
+    revisions = [
+        Revision(row[0], 1, curve, curve.series, file_id)
+        for row, (curve, file_id) in zip(rows, curves, strict=True)
+    ]
     copy_rows(
         conn,
         "sources",
@@ -105,15 +109,15 @@ def add_sources(conn: Connection, curves: Sequence[LightCurve], file_id: int) ->
             for revision, name in zip(revisions, names, strict=True)
         ),
     )
-    _record(conn, revisions, file_id)
+    _record(conn, revisions)
     return [revision.source_id for revision in revisions]
 
 
-def revise_sources(conn: Connection, revisions: Sequence[Revision], file_id: int) -> None:
+def revise_sources(conn: Connection, revisions: Sequence[Revision]) -> None:
     """Store the next state of existing sources, and queue them."""
     if not revisions:
         return
-    _record(conn, revisions, file_id)
+    _record(conn, revisions)
     states = [(*_state(revision), int(revision.curve.position_origin)) for revision in revisions]
     conn.execute(
         """UPDATE wvsdb.sources AS s
@@ -138,6 +142,10 @@ def add_aliases(conn: Connection, aliases: Sequence[tuple[int, str, str]]) -> No
 def merge_sources(conn: Connection, absorbed_id: int, survivor_id: int) -> None:
     """Leave a redirect in place of a source whose photometry the survivor's newest revision holds."""
     conn.execute("CALL wvsdb.merge_sources(%s, %s)", [absorbed_id, survivor_id])
+
+
+def refresh_labels(conn: Connection, source_ids: Sequence[int]) -> None:
+    conn.execute("SELECT wvsdb.refresh_labels(%b::bigint[])", [list(source_ids)])
 
 
 def refresh_statistics(conn: Connection) -> None:
@@ -181,14 +189,14 @@ def _columns(rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
     return [list(column) for column in zip(*rows, strict=True)]
 
 
-def _record(conn: Connection, revisions: Sequence[Revision], file_id: int) -> None:
+def _record(conn: Connection, revisions: Sequence[Revision]) -> None:
     # The job comes first: every writer locks a source's job before anything else of it.
     queue.enqueue(conn, [revision.source_id for revision in revisions])
     copy_rows(
         conn,
         "photometry_versions",
         {**_STATE_TYPES, "file_id": "int8"},
-        ((*_state(r), file_id) for r in revisions),
+        ((*_state(r), r.file_id) for r in revisions),
     )
     changes = [(revision, series) for revision in revisions for series in revision.changed_series]
     statement = f"""COPY wvsdb.photometry (source_id, photometry_version, survey, band, {", ".join(arrays.COLUMNS)})

@@ -1,7 +1,10 @@
 """Which stored sources a file's curves belong to."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from wvsdb.errors import InputError
 from wvsdb.science.lightcurve.curve import LightCurve
@@ -11,50 +14,93 @@ from wvsdb.science.lightcurve.sameness import (
     match_radius_arcsec,
     share_exposures,
 )
+from wvsdb.science.sky import pairs_within
 from wvsdb.store import sources
 from wvsdb.store.connection import Connection, fetcher
+from wvsdb.store.files import FileCounts
 from wvsdb.store.reading import read_curves
 
 SAME_ID_RADIUS_ARCSEC = 10.0  # proper motion may carry a star this far under one id
 UNRESOLVED_ARCSEC = 1.0  # two ids this close are one star to WISE
 OTHER_STAR_GAP_MAG = 0.3
+_MAX_CURVES_TO_COMPARE = 2000  # of several files; with more, each file is worth a round of its own
 
 
-@dataclass
-class FileScope:
-    """What a file's ids mean, and the sources that its earlier batches went to."""
+@dataclass(eq=False)
+class Load:
+    """A file being loaded: what its ids mean, and where its curves have gone so far."""
 
+    file_id: int
     dataset: str
     dataset_was_named: bool
     ids_by_source: dict[int, str | None] = field(default_factory=dict)
+    counts: FileCounts = field(default_factory=FileCounts)
 
     def id_of(self, curve: LightCurve) -> str | None:
         """A file's name is an id only in a named data set: many stars are saved as `lightcurve.csv`."""
         return curve.object_id or (curve.name if self.dataset_was_named else None)
 
 
-def identify(conn: Connection, curves: Sequence[LightCurve], scope: FileScope) -> list[list[int]]:
+Arrival = tuple[LightCurve, Load]
+
+
+def identify(conn: Connection, arrivals: Sequence[Arrival]) -> list[list[int]]:
     """For each curve, the sources that are the same star, oldest first: none, one, or several to merge."""
+    curves = [curve for curve, _ in arrivals]
     neighbours = sources.find_neighbours(conn, curves, SAME_ID_RADIUS_ARCSEC)
     namesakes = sources.find_namesakes(conn, curves)
+    ids = [(load.dataset, load.id_of(curve)) for curve, load in arrivals]
     same_id = {
-        (each.index, each.source_id)
-        for each in namesakes
-        if (each.dataset, each.alias) == (scope.dataset, scope.id_of(curves[each.index]))
+        (each.index, each.source_id) for each in namesakes if (each.dataset, each.alias) == ids[each.index]
     }
     found: list[set[int]] = [set() for _ in curves]
-    _match_positions(curves, neighbours, same_id, scope, found)
+    _match_positions(arrivals, neighbours, same_id, found)
     unplaced = [each for each in namesakes if curves[each.index].ra is None or not each.has_position]
     if unplaced:
-        _match_names(conn, curves, unplaced, same_id, scope, found)
+        _match_names(conn, arrivals, unplaced, same_id, found)
     return [sorted(source_ids) for source_ids in found]
 
 
+def later_twins(curves: Sequence[LightCurve]) -> set[int]:
+    """WISE curves so close to an earlier one that they are the same star under another id."""
+    return {
+        j for i, j in _close_pairs(curves, UNRESOLVED_ARCSEC) if is_wise(curves[i]) and is_wise(curves[j])
+    }
+
+
+def independent_rounds(by_file: Sequence[Sequence[LightCurve]]) -> list[list[int]]:
+    """Files in groups that share no star, so that storing each group at once is as storing file after file."""
+    curves = [curve for stars in by_file for curve in stars]
+    if len(curves) > _MAX_CURVES_TO_COMPARE:
+        return [[place] for place in range(len(by_file))]
+    file_of = [place for place, stars in enumerate(by_file) for _ in stars]
+    related = {(file_of[i], file_of[j]) for i, j in _close_pairs(curves, 2 * SAME_ID_RADIUS_ARCSEC)}
+    last_file_with: dict[str, int] = {}
+    for place, curve in zip(file_of, curves, strict=True):
+        for text in (curve.name, curve.object_id or curve.name):
+            key = re.sub(
+                r"[\W_0]", "", text.lower()
+            )  # coarser than `wvsdb.name_key`, which is all that matters
+            related.add((last_file_with.get(key, place), place))
+            last_file_with[key] = place
+    rounds = [0] * len(by_file)
+    for earlier, later in sorted(related):
+        rounds[later] = max(rounds[later], rounds[earlier] + (earlier != later))
+    return [[place for place, own in enumerate(rounds) if own == number] for number in sorted(set(rounds))]
+
+
+def _close_pairs(curves: Sequence[LightCurve], radius_arcsec: float) -> Iterable[tuple[int, int]]:
+    if len(curves) < 2:
+        return ()
+    ra, dec = np.array([(curve.ra, curve.dec) for curve in curves], np.float64).T
+    earlier, later = pairs_within(ra, dec, radius_arcsec)
+    return zip(earlier.tolist(), later.tolist(), strict=True)
+
+
 def _match_positions(
-    curves: Sequence[LightCurve],
+    arrivals: Sequence[Arrival],
     neighbours: list[sources.Neighbour],
     same_id: set[tuple[int, int]],
-    scope: FileScope,
     found: list[set[int]],
 ) -> None:
     """Pair curves and sources one to one, nearest first, so that stars that a file separates stay apart."""
@@ -62,12 +108,12 @@ def _match_positions(
     for each in sorted(
         neighbours, key=lambda n: ((n.index, n.source_id) not in same_id, n.separation_arcsec)
     ):
-        curve = curves[each.index]
+        curve, load = arrivals[each.index]
         if found[each.index] or each.source_id in taken:
             continue
         if (each.index, each.source_id) not in same_id:
             radius_arcsec = match_radius_arcsec(each.seen_by_wise or is_wise(curve))
-            if curve.object_id and scope.ids_by_source.get(each.source_id) not in (None, curve.object_id):
+            if curve.object_id and load.ids_by_source.get(each.source_id) not in (None, curve.object_id):
                 radius_arcsec = UNRESOLVED_ARCSEC if is_wise(curve) else -1
             if each.separation_arcsec > radius_arcsec:
                 continue
@@ -77,33 +123,34 @@ def _match_positions(
 
 def _match_names(
     conn: Connection,
-    curves: Sequence[LightCurve],
+    arrivals: Sequence[Arrival],
     namesakes: list[sources.Namesake],
     same_id: set[tuple[int, int]],
-    scope: FileScope,
     found: list[set[int]],
 ) -> None:
     """Where a position is lacking, join on the same id in the same data set, or a like name and shared rows."""
     stored = read_curves(fetcher(conn), list({each.source_id for each in namesakes}))
-    gaps_mag = []
+    gaps_mag: dict[Load, list[float]] = {}
     for index, source_id in sorted({(each.index, each.source_id) for each in namesakes}):
-        curve, known = curves[index], stored[source_id].curve
+        (curve, load), known = arrivals[index], stored[source_id].curve
         if share_exposures(curve, known):
-            gaps_mag.append(0.0)
+            gaps_mag.setdefault(load, []).append(0.0)
         elif (index, source_id) not in same_id:
             continue
         elif (
-            source_id not in scope.ids_by_source and (gap_mag := brightness_gap_mag(curve, known)) is not None
+            source_id not in load.ids_by_source and (gap_mag := brightness_gap_mag(curve, known)) is not None
         ):
-            gaps_mag.append(gap_mag)
+            gaps_mag.setdefault(load, []).append(gap_mag)
         found[index].add(source_id)
 
-    if not scope.dataset_was_named and 2 * sum(gap > OTHER_STAR_GAP_MAG for gap in gaps_mag) > len(gaps_mag):
-        raise InputError(
-            "Its ids were loaded before from this folder, for stars of other brightness, and no position tells "
-            f"them apart. If they are other stars, give `--dataset NEW_NAME`; if the same, `--dataset {scope.dataset}`."
-        )
-    for curve, source_ids in zip(curves, found, strict=True):
+    for load, gaps in gaps_mag.items():
+        if not load.dataset_was_named and 2 * sum(gap > OTHER_STAR_GAP_MAG for gap in gaps) > len(gaps):
+            raise InputError(
+                "Its ids were loaded before from this folder, for stars of other brightness, and no position tells "
+                "them apart. If they are other stars, give `--dataset NEW_NAME`; "
+                f"if the same, `--dataset {load.dataset}`."
+            )
+    for (curve, _), source_ids in zip(arrivals, found, strict=True):
         if curve.ra is None and sum(stored[source_id].curve.ra is not None for source_id in source_ids) > 1:
             raise InputError(
                 f"{curve.object_id or curve.name} has no position, and sources {sorted(source_ids)} at different "

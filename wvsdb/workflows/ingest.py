@@ -1,33 +1,53 @@
-"""Load files into the database, each in one transaction."""
+"""Load files into the database, each whole or not at all."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
 import psycopg
 
 from wvsdb.errors import InputError
-from wvsdb.formats import CatalogueEntry, PhotometryFile, SourceTable, read_photometry, read_sources
-from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin
-from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
-from wvsdb.science.lightcurve.sameness import is_wise
-from wvsdb.science.sky import pairs_within
+from wvsdb.formats import PhotometryFile, SourceTable, read_photometry, read_sources
+from wvsdb.science.lightcurve.curve import LightCurve
+from wvsdb.science.lightcurve.merge import merge_curves
 from wvsdb.store import files, sources
-from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit, storable
-from wvsdb.store.reading import StoredCurve, read_curves
-from wvsdb.workflows.identity import UNRESOLVED_ARCSEC, FileScope, identify
+from wvsdb.store.connection import Connection, Lock, lock_until_commit, storable
+from wvsdb.workflows.identity import Load, independent_rounds
+from wvsdb.workflows.loader import store_curves, store_entries
 
+# Small files share a transaction and its statements, which cost more than reading one.
+_GROUP_FILES, _GROUP_BYTES = 256, 16_000_000
+_SMALL_FILE_BYTES = 500_000
 _ANALYZE_AFTER_SOURCES = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class FileReport:
     path: Path
-    outcome: str  # "loaded", "already loaded" or "refused"
+    outcome: str  # "loaded", "already loaded", "refused" or, in a watched folder, "still being written"
     counts: files.FileCounts = field(default_factory=files.FileCounts)
     messages: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class _Options:
+    sources_path: Path | None
+    sources_sha256: str | None
+    sources: SourceTable | None
+    survey: str | None
+    dataset: str | None
+
+    def identity_of(self, path: Path) -> files.FileIdentity:
+        return files.FileIdentity(
+            path=_as_text(path),
+            sha256=files.checksum(path),
+            size_bytes=path.stat().st_size,
+            sources_path=_as_text(self.sources_path) if self.sources_path else None,
+            sources_sha256=self.sources_sha256,
+            dataset=self.dataset or _as_text((self.sources_path or path).absolute().parent),
+            survey=self.survey,
+        )
 
 
 def ingest(
@@ -38,58 +58,97 @@ def ingest(
     survey: str | None = None,
     dataset: str | None = None,
 ) -> Iterator[FileReport]:
-    """Load each file whole or not at all; a refused file does not stop the others.
+    """Load files, and report on each in order. A refused file does not stop the others.
 
     Ids without positions belong to `dataset`, by default the folder of the table of sources or of the file.
     """
     table = read_sources(sources_path) if sources_path else None
-    sources_sha256 = files.checksum(sources_path) if sources_path else None
+    options = _Options(
+        sources_path, files.checksum(sources_path) if sources_path else None, table, survey, dataset
+    )
     n_new_sources = 0
-    for path in paths:
-        try:
-            signature = files.signature(path)
-            identity = files.FileIdentity(
-                path=_as_text(path),
-                sha256=files.checksum(path),
-                size_bytes=path.stat().st_size,
-                sources_path=_as_text(sources_path) if sources_path else None,
-                sources_sha256=sources_sha256,
-                dataset=dataset or _as_text((sources_path or path).absolute().parent),
-                survey=survey,
-            )
-            with conn.transaction():
-                report = _load(conn, path, table, identity, FileScope(identity.dataset, dataset is not None))
-                if files.signature(path) != signature:
-                    raise InputError("It changed while it was being read. Load it again once it is complete.")
-        except (InputError, OSError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
-            message = str(error) if path.name in str(error) else f"{path}: {error}"
-            files.record_refusal(conn, _as_text(path), message)
-            report = FileReport(path, "refused", messages=(message,))
-        n_new_sources += report.counts.n_new_sources
-        yield report
+    for group in _in_groups(paths):
+        for report in _load_or_refuse(conn, group, options):
+            n_new_sources += report.counts.n_new_sources
+            yield report
     if n_new_sources >= _ANALYZE_AFTER_SOURCES:
         sources.refresh_statistics(conn)
 
 
-def _load(
-    conn: Connection, path: Path, table: SourceTable | None, identity: files.FileIdentity, scope: FileScope
-) -> FileReport:
-    lock_until_commit(conn, Lock.SOURCES)
-    files.forget_refusal(conn, identity.path)
-    if earlier := files.earlier_load(conn, identity):
-        return FileReport(path, "already loaded", earlier)
-    loader = _Loader(conn, files.begin_load(conn, identity), scope)
-    file = read_photometry(path, table, survey=identity.survey)
-    for batch in _read_ahead(file):
-        loader.store(batch)
-    if file.entries:
-        loader.store_entries(file.entries)
+def _in_groups(paths: Iterable[Path]) -> Iterator[list[Path]]:
+    group: list[Path] = []
+    group_bytes = 0
+    for path in paths:
+        size = path.stat().st_size if path.is_file() else 0
+        size = size if size <= _SMALL_FILE_BYTES else _GROUP_BYTES + 1
+        if group and (len(group) == _GROUP_FILES or group_bytes + size > _GROUP_BYTES):
+            yield group
+            group, group_bytes = [], 0
+        group.append(path)
+        group_bytes += size
+    if group:
+        yield group
 
-    counts = loader.counts
-    counts.kind, counts.n_rows, counts.set_aside = file.kind, file.n_rows, dict(file.set_aside)
-    counts.n_sources = len(scope.ids_by_source)
-    files.finish_load(conn, loader.file_id, counts)
-    return FileReport(path, "loaded", counts, tuple(f"{path}: {note}" for note in file.messages))
+
+def _load_or_refuse(conn: Connection, paths: Sequence[Path], options: _Options) -> list[FileReport]:
+    """A group that fails is halved until the bad files stand alone."""
+    try:
+        with conn.transaction():
+            return _load(conn, paths, options)
+    except (InputError, OSError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded) as error:
+        message = str(error) if paths[0].name in str(error) else f"{paths[0]}: {error}"
+    if half := len(paths) // 2:
+        return _load_or_refuse(conn, paths[:half], options) + _load_or_refuse(conn, paths[half:], options)
+    files.record_refusal(conn, _as_text(paths[0]), message)
+    return [FileReport(paths[0], "refused", messages=(message,))]
+
+
+def _load(conn: Connection, paths: Sequence[Path], options: _Options) -> list[FileReport]:
+    signatures = [files.signature(path) for path in paths]
+    identities = [options.identity_of(path) for path in paths]
+    lock_until_commit(conn, Lock.SOURCES)
+    files.forget_refusals(conn, [identity.path for identity in identities])
+    counts_of = files.earlier_loads(conn, identities)
+    first_with = {identity.sha256: place for place, identity in reversed(list(enumerate(identities)))}
+    new = sorted(place for sha256, place in first_with.items() if sha256 not in counts_of)
+
+    opened = [read_photometry(paths[place], options.sources, survey=options.survey) for place in new]
+    file_ids = files.begin_loads(conn, [identities[place] for place in new])
+    loads = [
+        Load(file_id, identities[place].dataset, dataset_was_named=options.dataset is not None)
+        for place, file_id in zip(new, file_ids, strict=True)
+    ]
+    _store(conn, opened, loads)
+    if signatures != [files.signature(path) for path in paths]:
+        raise InputError("It changed while it was being read. Load it again once it is complete.")
+
+    reports = {}
+    for place, file, load in zip(new, opened, loads, strict=True):
+        counts = counts_of[identities[place].sha256] = load.counts
+        counts.kind, counts.n_rows, counts.set_aside = file.kind, file.n_rows, dict(file.set_aside)
+        messages = tuple(f"{paths[place]}: {note}" for note in file.messages)
+        reports[place] = FileReport(paths[place], "loaded", counts, messages)
+    files.finish_loads(conn, {load.file_id: load.counts for load in loads})
+    return [
+        reports.get(place)
+        or FileReport(
+            path, "already loaded", replace(counts_of[identity.sha256], n_new_sources=0, n_new_exposures=0)
+        )
+        for place, (path, identity) in enumerate(zip(paths, identities, strict=True))
+    ]
+
+
+def _store(conn: Connection, opened: Sequence[PhotometryFile], loads: Sequence[Load]) -> None:
+    if len(opened) == 1:
+        for batch in _read_ahead(opened[0]):
+            store_curves(conn, [(curve, loads[0]) for curve in batch])
+    else:
+        by_file = [[merge_curves([curve]) for batch in file.batches() for curve in batch] for file in opened]
+        for places in independent_rounds(by_file):
+            store_curves(conn, [(curve, loads[place]) for place in places for curve in by_file[place]])
+    for file, load in zip(opened, loads, strict=True):
+        if file.entries:
+            store_entries(conn, file.entries, load)
 
 
 def _read_ahead(file: PhotometryFile) -> Iterator[list[LightCurve]]:
@@ -106,136 +165,6 @@ def _read_ahead(file: PhotometryFile) -> Iterator[list[LightCurve]]:
             following = reader.submit(read_next)
             yield batch
             batch = following.result()
-
-
-@dataclass
-class _Loader:
-    conn: Connection
-    file_id: int
-    scope: FileScope
-    counts: files.FileCounts = field(default_factory=files.FileCounts)
-
-    def store(self, curves: Sequence[LightCurve]) -> list[int]:
-        """Merge curves into their sources, or add new ones; gives each curve's source id."""
-        source_ids = [0] * len(curves)
-        waiting = list(range(len(curves)))
-        # Each pass writes a source once; a second curve of one star waits for the next.
-        while waiting:
-            twins = _later_twins([curves[index] for index in waiting])
-            now = [index for place, index in enumerate(waiting) if place not in twins]
-            for index, source_id in zip(now, self._store_once([curves[index] for index in now]), strict=True):
-                source_ids[index] = source_id
-            waiting = [index for index in waiting if not source_ids[index]]
-        return source_ids
-
-    def store_entries(self, entries: Sequence[CatalogueEntry]) -> None:
-        curves = [
-            LightCurve(each.designation, (), each.ra, each.dec, PositionOrigin.CATALOGUE, each.object_id)
-            for each in entries
-        ]
-        source_ids = self.store(curves)
-        sources.add_wise_entries(
-            self.conn,
-            [
-                (
-                    source_id,
-                    e.designation,
-                    e.allwise_cntr,
-                    e.w1_mag,
-                    e.w2_mag,
-                    e.w3_mag,
-                    e.w4_mag,
-                    e.var_flg,
-                    e.cc_flags,
-                    self.file_id,
-                )
-                for source_id, e in zip(source_ids, entries, strict=True)
-            ],
-        )
-        # Their magnitudes decide which of two close sources takes a label.
-        self.conn.execute("SELECT wvsdb.refresh_labels(%b::bigint[])", [source_ids])
-
-    def _store_once(self, curves: Sequence[LightCurve]) -> list[int]:
-        """Gives 0 for a curve that must wait, because an earlier one has taken its source."""
-        matches = identify(self.conn, curves, self.scope)
-        matched_ids = [source_id for source_ids in matches for source_id in source_ids]
-        stored = read_curves(fetcher(self.conn), matched_ids) if matched_ids else {}
-        source_ids = [0] * len(curves)
-        revisions, absorbed = [], []
-        for index, (curve, same_star) in enumerate(zip(curves, matches, strict=True)):
-            if same_star and all(source_id in stored for source_id in same_star):
-                known = [stored.pop(source_id) for source_id in same_star]
-                source_ids[index] = same_star[0]
-                absorbed += [(source_id, same_star[0]) for source_id in same_star[1:]]
-                if revision := _revise(same_star[0], known, curve):
-                    revisions.append(revision)
-                    self.counts.n_new_exposures += revision.curve.n_exposures - sum(
-                        k.curve.n_exposures for k in known
-                    )
-
-        new = [index for index, same_star in enumerate(matches) if not same_star]
-        new_curves = [curves[index] for index in new]
-        for curve in (*new_curves, *(revision.curve for revision in revisions)):
-            if curve.n_exposures > MAX_EXPOSURES:
-                raise InputError(
-                    f"{curve.name} would have {curve.n_exposures:,} exposures; "
-                    f"the limit for one star is {MAX_EXPOSURES:,}."
-                )
-        for index, source_id in zip(
-            new, sources.add_sources(self.conn, new_curves, self.file_id), strict=True
-        ):
-            source_ids[index] = source_id
-        self.counts.n_new_sources += len(new)
-        self.counts.n_new_exposures += sum(curve.n_exposures for curve in new_curves)
-        sources.revise_sources(self.conn, revisions, self.file_id)
-        for absorbed_id, survivor_id in absorbed:
-            sources.merge_sources(self.conn, absorbed_id, survivor_id)
-            self.scope.ids_by_source.pop(absorbed_id, None)
-
-        self._name(
-            [(source_id, curve) for source_id, curve in zip(source_ids, curves, strict=True) if source_id]
-        )
-        return source_ids
-
-    def _name(self, placed: list[tuple[int, LightCurve]]) -> None:
-        """Record the ids and names of these sources, and the labels that they now match."""
-        aliases = []
-        for source_id, curve in placed:
-            self.scope.ids_by_source.setdefault(source_id, curve.object_id)
-            if object_id := self.scope.id_of(curve):
-                aliases.append((source_id, self.scope.dataset, object_id))
-            if curve.name != object_id:
-                aliases.append((source_id, "", curve.name))
-        sources.add_aliases(self.conn, aliases)
-        self.conn.execute(
-            "SELECT wvsdb.refresh_labels(%b::bigint[])", [[source_id for source_id, _ in placed]]
-        )
-
-
-def _later_twins(curves: Sequence[LightCurve]) -> set[int]:
-    """WISE curves so close to an earlier one that they are the same star under another id."""
-    if len(curves) < 2:
-        return set()
-    ra, dec = np.array([(curve.ra, curve.dec) for curve in curves], np.float64).T
-    pairs = zip(*pairs_within(ra, dec, UNRESOLVED_ARCSEC), strict=True)
-    return {int(later) for earlier, later in pairs if is_wise(curves[earlier]) and is_wise(curves[later])}
-
-
-def _revise(source_id: int, known: list[StoredCurve], curve: LightCurve) -> sources.Revision | None:
-    """The next state of a source that gains `curve` and absorbs the rest of `known`; None if nothing changes."""
-    before = known[0].curve
-    after = merge_curves([*(each.curve for each in known), curve])
-    rows_before = {(series.survey, series.band): series.exposures for series in before.series}
-    changed = tuple(
-        series
-        for series in after.series
-        if (series.survey, series.band) not in rows_before
-        or not same_exposures(series.exposures, rows_before[series.survey, series.band])
-    )
-    moved = (after.ra, after.dec, after.position_origin) != (before.ra, before.dec, before.position_origin)
-    if not (changed or moved or len(known) > 1):
-        return None
-    return sources.Revision(source_id, known[0].photometry_version + 1, after, changed)
 
 
 def _as_text(path: Path) -> str:
