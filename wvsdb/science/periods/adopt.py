@@ -11,22 +11,18 @@ from wvsdb.science.arrays import Floats
 from wvsdb.science.kernels import kernel
 from wvsdb.science.lightcurve.curve import UNNAMED_SURVEY, Band, PreparedCurve
 from wvsdb.science.lightcurve.noise import scatter_error_mag
-from wvsdb.science.periods.aliases import name_alias
 from wvsdb.science.periods.checks import checked_band, checked_range, fits_grid_limit, require_grid_limit
-from wvsdb.science.periods.eclipses import EPOCH, eclipse_curve
+from wvsdb.science.periods.eclipses import EPOCH
 from wvsdb.science.periods.evidence import Trial, fit_aperiodic
 from wvsdb.science.periods.gls import NO_PEAK, PAPER_MAX_PERIOD, PAPER_MIN_PERIOD, search_peak, varies
-from wvsdb.science.periods.modes import fundamental_period, second_mode
-from wvsdb.science.periods.series import Series, merge_bands
-from wvsdb.science.periods.solution import FoldedFit, PeriodSolution, RivalKind
-from wvsdb.science.periods.trials import best_of, same_peak, search_trials
-from wvsdb.science.periods.waves import wave_curve
+from wvsdb.science.periods.series import merge_bands
+from wvsdb.science.periods.solution import FoldedFit, PeriodSolution
+from wvsdb.science.periods.trials import periodic_part, search_trials
+from wvsdb.science.periods.verdict import weigh
 
 MIN_PERIOD, MAX_PERIOD = 0.1, 1000.0
 MIN_TIMES = 10
 MIN_CYCLES = 2.0  # in the span of the data
-MAX_FALSE_ALARM = 0.003
-SECURE_ODDS = 20.0  # against all rivals together
 CURVE_PHASES = np.arange(1024) / 1024
 
 
@@ -54,56 +50,12 @@ def _scale_to_band(model: Floats, mag: Floats, err: Floats) -> tuple[float, floa
 
 def _folded_fits(best: Trial, zero_time: float, bands: list[Band]) -> list[FoldedFit]:
     """The best trial's curve from its deepest minimum (a pulsator's maximum), scaled to each band."""
-    curve = eclipse_curve if best.detached else wave_curve
     period, start = 1 / best.frequency, float(best.parameters[EPOCH]) if best.detached else 0.0
-    mag = curve(best.parameters, start + period * CURVE_PHASES)
+    mag = periodic_part(best, start + period * CURVE_PHASES)
     first = int(mag.argmax() if best.eclipsing else mag.argmin())
     mag, epoch = np.concatenate((mag[first:], mag[:first])), zero_time + start + period * first / len(mag)
-    scales = (_scale_to_band(curve(best.parameters, b.time - zero_time), b.mag, b.err) for b in bands)
+    scales = (_scale_to_band(periodic_part(best, b.time - zero_time), b.mag, b.err) for b in bands)
     return [FoldedFit(period, epoch, offset + gain * mag) for offset, gain in scales]
-
-
-def _rival_kind(series: Series, best: Trial, rival: Trial) -> RivalKind:
-    if same_peak(series, best.frequency, 2 * rival.frequency):
-        return "double"
-    if same_peak(series, 2 * best.frequency, rival.frequency):
-        return "half"
-    waves = (trial.frequency * (2 if trial.eclipsing else 1) for trial in (best, rival))
-    return name_alias(next(waves), next(waves), series.infrared, 0.5 / float(series.time[-1]))
-
-
-def _weigh(series: Series, aperiodic: Trial, trials: list[Trial]) -> tuple[Trial, PeriodSolution]:
-    """The best trial, and the solution but for its curves and epoch."""
-    best = best_of(trials)
-    lead = best.log_evidence - aperiodic.log_evidence
-    # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
-    false_alarm = math.exp(-max(lead, 0.0))
-    mode = None
-    pulsations = [t for t in trials if not t.eclipsing and t.log_evidence > best.log_evidence - 12]
-    if false_alarm <= MAX_FALSE_ALARM and pulsations and (mode := second_mode(series, best_of(pulsations))):
-        best, trials = best_of(pulsations), pulsations
-    period = 1 / best.frequency
-    solution = PeriodSolution(
-        false_alarm_probability=false_alarm,
-        shape="eclipsing" if best.eclipsing else "pulsating",
-        candidate_period=period,
-        log_likelihood_ratio=lead,
-    )
-    if false_alarm > MAX_FALSE_ALARM:
-        return best, solution
-    solution = replace(solution, period=period, period_err=best.frequency_err * period**2, verdict="secure")
-    rivals = [t for t in trials if not same_peak(series, t.frequency, best.frequency)]
-    if mode:
-        second = 1 / mode.frequency
-        solution = replace(
-            solution, second_period=second, fundamental_period=fundamental_period(period, second)
-        )
-        rivals = [t for t in rivals if not same_peak(series, t.frequency, mode.frequency)]
-    if SECURE_ODDS * sum(math.exp(t.log_evidence - best.log_evidence) for t in rivals) > 1:
-        rival = best_of(rivals)
-        kind = _rival_kind(series, best, rival)
-        solution = replace(solution, verdict="ambiguous", rival_period=1 / rival.frequency, rival_kind=kind)
-    return best, solution
 
 
 def _adopt(bands: list[Band], min_period: float, max_period: float) -> PeriodSolution:
@@ -117,7 +69,7 @@ def _adopt(bands: list[Band], min_period: float, max_period: float) -> PeriodSol
     aperiodic = fit_aperiodic(series)
     if not (trials := search_trials(series, aperiodic, limits)):
         return PeriodSolution(false_alarm_probability=1.0)
-    best, solution = _weigh(series, aperiodic, trials)
+    best, solution = weigh(series, aperiodic, trials)
     fits = _folded_fits(best, zero_time, bands)
     epoch = math.nan if solution.verdict == "none" else fits[0].epoch
     return replace(solution, epoch=epoch, fit=fits[0], fit2=fits[1] if len(fits) > 1 else None)

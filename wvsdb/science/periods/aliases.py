@@ -6,7 +6,7 @@ from wvsdb.science.periods.solution import RivalKind
 YEAR_DAYS, SIDEREAL_DAYS, MONTH_DAYS = 365.256, 0.99727, 29.531
 
 
-def sampling_frequencies(wise: bool) -> list[tuple[RivalKind, float, int, float]]:
+def _rhythms(wise: bool) -> list[tuple[RivalKind, float, int, float]]:
     """Each rhythm of a cadence: its name, frequency, strong multiples, and width in cycles a day."""
     if wise:  # most exposures are two orbits apart, and the orbit shrank by 3 %
         return [("six-month alias", 2 / YEAR_DAYS, 40, 6e-4), ("orbit alias", 0.5 / WISE_ORBIT_DAYS, 4, 0.3)]
@@ -17,11 +17,32 @@ def sampling_frequencies(wise: bool) -> list[tuple[RivalKind, float, int, float]
     ]
 
 
+def alias_frequencies(wave_frequency: float, wise: bool) -> dict[RivalKind, list[float]]:
+    """Where a wave's nearest aliases of each kind lie."""
+    return {
+        kind: [abs(wave_frequency + k * spacing) for k in range(-min(count, 3), min(count, 3) + 1) if k]
+        for kind, spacing, count, _ in _rhythms(wise)
+    }
+
+
 def name_alias(wave_frequency: float, other: float, wise: bool, resolution: float) -> RivalKind:
     """How the cadence turns one wave's frequency into another's, given the width of a peak."""
-    for kind, spacing, multiples, width in sampling_frequencies(wise):
+    for kind, spacing, multiples, width in _rhythms(wise):
         for offset in (abs(wave_frequency - other), wave_frequency + other):
             multiple = round(offset / spacing)
             if 1 <= multiple <= multiples and abs(offset - multiple * spacing) < width + resolution / 2:
                 return kind
     return "other"
+
+
+def is_survey_rhythm(wave_frequency: float, wise: bool, resolution: float) -> bool:
+    """Whether the survey's own biases repeat at this frequency.
+
+    WISE's scan direction reverses every six months, which moves a blend's light, and its frames
+    alternate between two places on the array. From the ground, airmass repeats daily and yearly.
+    """
+    if any(abs(wave_frequency - multiple / YEAR_DAYS) < resolution for multiple in (1, 2, 3)):
+        return True
+    if wise:
+        return abs(2 * wave_frequency * WISE_ORBIT_DAYS - 1) < 0.015
+    return any(abs(wave_frequency - multiple / SIDEREAL_DAYS) < 1.5 / YEAR_DAYS for multiple in (1, 2))

@@ -4,6 +4,8 @@ A comb of every spacing is laid through one of the deepest dips and scored by th
 meets. The best combs are then folded, so that bright points inside an eclipse count against them.
 """
 
+import math
+
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Floats32
@@ -15,7 +17,7 @@ from wvsdb.science.periods.series import Series, quantiles
 DIP_SIGMAS = 3.0
 NEIGHBOUR_DAYS = 0.02  # no eclipse starts and ends within this time
 SAME_DIP_DAYS = 0.3
-MIN_DIPS, MAX_DIPS, N_ANCHORS, N_COMBS = 3, 14, 2, 100
+MIN_DIPS, MAX_DIPS, MAX_ANCHORS, N_COMBS = 3, 14, 4, 80
 TIMING = 0.04  # a dip's phase scatters by this times the root of the comb's frequency
 MAX_COMB_FREQUENCY = 4.5  # closer binaries vary smoothly, and the periodogram finds them
 MAX_COMBS = 2_000_000
@@ -149,17 +151,30 @@ def fold_combs(series: Series, depth: Floats, dips: Floats, frequencies: Floats,
     return folds
 
 
-def search_combs(dips: Floats, min_frequency: float, max_frequency: float) -> tuple[Floats, Floats]:
-    """The frequencies and epochs of the combs that meet most dips."""
-    frequencies, epochs = [np.empty(0)], [np.empty(0)]
-    for anchor in dips[:N_ANCHORS] if len(dips) >= MIN_DIPS else ():
-        lags = dips - anchor
-        reach_days = float(np.abs(lags).max())
-        first_root = np.sqrt(max(min_frequency, 1 / reach_days))
-        step = 0.75 * TIMING / reach_days  # the farthest dip moves by 1.5 times its scatter
-        size = min(int((np.sqrt(min(2 * max_frequency, MAX_COMB_FREQUENCY)) - first_root) / step), MAX_COMBS)
-        if size > 2:
-            roots = first_root + step * leading_peaks(_score_combs(lags, first_root, step, size), N_COMBS)
-            frequencies.append(roots**2)
-            epochs.append(np.full(len(roots), anchor))
-    return np.concatenate(frequencies), np.concatenate(epochs)
+def _best_combs(dips: Floats, anchor: float, min_frequency: float, max_frequency: float) -> Floats:
+    """The frequencies of the combs through `anchor` that meet most dips."""
+    lags = dips - anchor
+    reach_days = max(float(np.abs(lags).max()), 1.0)
+    first_root = math.sqrt(max(min_frequency, 1 / reach_days))
+    step = 0.75 * TIMING / reach_days  # the farthest dip moves by 1.5 times its scatter
+    size = min(int((math.sqrt(min(2 * max_frequency, MAX_COMB_FREQUENCY)) - first_root) / step), MAX_COMBS)
+    return (
+        first_root + step * leading_peaks(_score_combs(lags, first_root, step, max(size, 0)), N_COMBS)
+    ) ** 2
+
+
+def search_combs(series: Series, depth: Floats, dips: Floats, limits: tuple[float, float]) -> list[Floats]:
+    """`fold_combs` for each anchor in turn, until a circular orbit meets nearly all of many dips.
+
+    One anchor may be a bad frame, or the rarely seen eclipse of an eccentric orbit.
+    """
+    found = []
+    for anchor in dips[:MAX_ANCHORS].tolist() if len(dips) >= MIN_DIPS else ():
+        combs = _best_combs(dips, anchor, *limits)
+        if len(combs):
+            found.append(fold_combs(series, depth, dips, combs, np.full(len(combs), anchor)))
+            _, frequency, epoch, half_width, *_ = found[-1][found[-1][:, 0].argmax()].tolist()
+            halves = 2 * frequency * (dips - epoch)
+            if np.count_nonzero(np.abs(halves - np.rint(halves)) < 2 * half_width) >= max(8, 0.8 * len(dips)):
+                break
+    return found

@@ -33,26 +33,30 @@ N_PARAMETERS = N_DRIFTS + 11
 ) = range(N_DRIFTS, N_PARAMETERS)
 
 SHARE, ORBIT_DAYS, ORBIT_WIDTH = 0.15, 2.0, 1.2  # of all periodic stars; their lognormal periods
-WIDTH_SIGMA = 0.45
+WIDTH_SIGMA = 0.38
 MAX_HALF_WIDTH, MIN_HALF_DAYS = 0.2, 0.02
-# [1 if infrared, family]: share, depth ratio and its sigma, sigmas of spacing and of log width ratio.
+# [1 if infrared, family]: its share, depth ratio and that ratio's sigma, the sigmas of spacing and of
+# log width ratio, and the primary's median depth in mag. Twins cannot lose more than half their light.
 # A cool companion that is invisible in the optical still shows its eclipse in the mid-infrared.
 FAMILIES = np.array(
     [
         [
-            (0.10, 0.6, 0.35, 0.12, 0.3),  # eccentric; the broadest, so it guides the fit
-            (0.30, 0.95, 0.12, 0.004, 0.05),  # twins
-            (0.45, 0.4, 0.2, 0.004, 0.05),  # unequal stars
-            (0.15, 0.1, 0.07, 0.004, 0.05),  # a faint companion
+            (0.04, 0.6, 0.35, 0.12, 0.3, 0.4),  # eccentric; the broadest, so it guides the fit
+            (0.06, 0.7, 0.3, 0.012, 0.1, 0.4),  # slightly eccentric, or spotted
+            (0.38, 0.96, 0.08, 0.0015, 0.04, 0.33),  # twins
+            (0.44, 0.47, 0.15, 0.003, 0.05, 0.45),  # unequal stars
+            (0.12, 0.14, 0.06, 0.003, 0.05, 1.2),  # a faint companion
         ],
         [
-            (0.14, 0.7, 0.3, 0.12, 0.3),
-            (0.35, 0.95, 0.1, 0.004, 0.05),
-            (0.50, 0.5, 0.17, 0.004, 0.05),
-            (0.01, 0.15, 0.08, 0.004, 0.05),
+            (0.12, 0.7, 0.25, 0.12, 0.3, 0.3),
+            (0.08, 0.75, 0.22, 0.012, 0.1, 0.3),
+            (0.32, 0.96, 0.08, 0.001, 0.03, 0.3),
+            (0.47, 0.55, 0.16, 0.001, 0.05, 0.35),
+            (0.01, 0.18, 0.08, 0.003, 0.05, 0.35),
         ],
     ]
 )
+DEPTH_WIDTH = 0.65
 
 
 @kernel()
@@ -128,9 +132,11 @@ def _priors(series: Series, p: Floats, family: Floats, depth: float) -> tuple[Fl
     """A family's means and sigmas, and the log of what its other priors add to the evidence."""
     mean, sigma = start_priors(series, p)
     half_width = typical_half_width(p[FREQUENCY])
-    tide = depth * (0.01 + 6 * half_width**2)
-    mean[ELLIPSOIDAL], sigma[ELLIPSOIDAL] = tide / 2, tide
-    sigma[REFLECTION], sigma[SPOTS] = tide / 2, tide / 3
+    # Wide eclipses mean close stars, which must distort each other; twins folded at half the orbit do not.
+    tide = np.exp(2 * p[LOG_WIDTH]) * (1.5 + 2.5 * depth)
+    slack = (2.0 if series.infrared else 1.0) * tide + 0.005 * depth
+    mean[ELLIPSOIDAL], sigma[ELLIPSOIDAL] = tide, 0.55 * slack
+    mean[REFLECTION], sigma[REFLECTION], sigma[SPOTS] = 0.15 * tide, 0.4 * slack, 0.4 * slack
     mean[DEPTH], sigma[DEPTH] = depth, depth
     mean[DEPTH_RATIO], sigma[DEPTH_RATIO] = family[1], family[2]
     mean[POINTEDNESS], sigma[POINTEDNESS] = 0.2, 0.3
@@ -138,7 +144,8 @@ def _priors(series: Series, p: Floats, family: Floats, depth: float) -> tuple[Fl
     mean[SPACING], sigma[SPACING] = 0.5, family[3]
     mean[EPOCH], sigma[EPOCH] = p[EPOCH], half_width / p[FREQUENCY]
     sigma[FREQUENCY] = half_width / series.time[-1]
-    log_prior = np.log(SHARE * family[0] * half_width * sigma[FREQUENCY]) + 2 * LOG_ROOT_2PI
+    log_prior = np.log(SHARE * family[0] * half_width * sigma[FREQUENCY] * depth) + 3 * LOG_ROOT_2PI
+    log_prior += log_lognormal(depth, family[5], DEPTH_WIDTH)
     return mean, sigma, log_prior + log_lognormal(p[FREQUENCY], 1 / ORBIT_DAYS, ORBIT_WIDTH)
 
 
@@ -211,11 +218,39 @@ def start_eclipses(
 def start_relatives(p: Floats) -> list[Floats]:
     """Starts at twice the period if one eclipse hardly shows, and at half if the two look alike."""
     frequency, epoch, half_width, depth = p[FREQUENCY], p[EPOCH], np.exp(p[LOG_WIDTH]), p[DEPTH]
-    if depth > 0 and p[DEPTH_RATIO] < 0.45:
-        return [start_eclipses(frequency / 2, epoch, half_width / 2, depth, depth, 0.5)]
-    if depth > 0 and p[DEPTH_RATIO] > 0.6 and abs(p[SPACING] - 0.5) < half_width:
-        return [start_eclipses(frequency * 2, epoch, half_width * 2, depth, depth / 10, 0.5)]
-    return []
+    starts = []
+    if depth > 0 and p[DEPTH_RATIO] < 0.6:
+        starts.append(start_eclipses(frequency / 2, epoch, half_width / 2, depth, depth, 0.5))
+    if depth > 0 and p[DEPTH_RATIO] > 0.55 and abs(p[SPACING] - 0.5) < half_width:
+        starts.append(start_eclipses(frequency * 2, epoch, half_width * 2, depth, depth / 10, 0.5))
+    for start in starts:
+        start[:N_DRIFTS] = p[:N_DRIFTS]
+    return starts
+
+
+def eclipse_times(series: Series, trial: Trial) -> Floats:
+    """The middle of each eclipse that the data caught."""
+    p = trial.parameters
+    phase, caught = p[FREQUENCY] * (series.time - p[EPOCH]), []
+    for centre, log_width in ((0.0, p[LOG_WIDTH]), (p[SPACING], p[LOG_WIDTH] + p[LOG_WIDTH_RATIO])):
+        cycle = np.rint(phase - centre)
+        cycle = cycle[np.abs(phase - centre - cycle) < 0.7 * np.exp(log_width)]
+        caught.append(centre + cycle[np.diff(cycle, prepend=-np.inf) > 0])
+    is_seen = p[DEPTH] * p[DEPTH_RATIO] > 2 * np.sqrt(trial.noise.scale)
+    times: Floats = p[EPOCH] + np.sort(np.concatenate(caught[: 1 + is_seen])) / p[FREQUENCY]
+    return times
+
+
+def start_miscounts(p: Floats, first: float, last: float) -> list[Floats]:
+    """Starts with one or two eclipses more, or fewer, between those at two times."""
+    starts = []
+    for extra in (-1.0, -0.5, 0.5, 1.0):
+        start = p.copy()
+        start[FREQUENCY] += extra / (last - first)
+        if start[FREQUENCY] > 0:
+            start[EPOCH] = first + (p[EPOCH] - first) * p[FREQUENCY] / start[FREQUENCY]
+            starts.append(start)
+    return starts
 
 
 def screen_eclipses(series: Series, noise: Noise, p: Floats) -> float:

@@ -161,12 +161,17 @@ def _step_drifts(series: Series, noise: Noise, parameters: Floats) -> tuple[Floa
     return take_step(rows, parameters, step.change), step.n_fitted, log_evidence
 
 
-def fit_aperiodic(series: Series) -> Trial:
-    """The explanation that every period must beat: drifts and noise alone."""
+def fit_aperiodic(series: Series, variance: Floats | None = None) -> Trial:
+    """The explanation that every period must beat: drifts and noise alone.
+
+    `variance` is a first guess at each point's, from a fit that has already found the outliers.
+    """
     parameters = np.zeros(N_DRIFTS)
-    noise = fit_noise(series, series.value, series.variance, 1.0, False)
+    if variance is None:
+        variance = fit_noise(series, series.value, series.variance, 1.0, False).variance
     residual, n_fitted = series.value, 1.0
     for _ in range(2):
-        noise = fit_noise(series, residual, noise.variance, n_fitted, True)
+        noise = fit_noise(series, residual, variance, n_fitted, True)
         residual, n_fitted, log_evidence = _step_drifts(series, noise, parameters)
+        variance = noise.variance
     return Trial(np.nan, np.nan, log_evidence, False, False, parameters, residual, noise)

@@ -155,3 +155,10 @@ def without_walk(noise: Noise, residual: Floats) -> Floats:
     for i in range(len(residual)):
         surprise[i] *= precision[i] * noise.variance[i]
     return surprise
+
+
+def white_noise(variance: Floats, scale: float) -> Noise:
+    """Independent errors, for ranking fits among themselves."""
+    filter = np.zeros((3, len(variance)))
+    filter[WHITEN] = variance**-0.5
+    return Noise(variance, scale, 0.0, 0, filter, 0.0)

@@ -19,6 +19,7 @@ RivalKind = Literal[
     "daily alias",
     "monthly alias",
     "yearly alias",
+    "nearby period",
     "other",
 ]
 

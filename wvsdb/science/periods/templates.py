@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wvsdb.science.arrays import Floats
+
 
 class Template(NamedTuple):
     """Periods and amplitudes are lognormal; shapes are Gaussian, in units of A."""
@@ -34,23 +36,37 @@ class Template(NamedTuple):
 
 # fmt: off
 _BOTH = {
-    "other wave":    Template(0, 0.12, 8.0,  2.2,  0.10, 1.4, 0.0,  0.0, 0.18, 0.05, 0.18, 0.55, 0.0),
-    "W UMa":         Template(1, 0.36, 0.17, 0.25, 0.15, 0.6, 0.02, 1.1, 0.06, 0.0,  0.03, 0.6,  0.10),
-    "beta Lyrae":    Template(1, 0.12, 0.32, 0.55, 0.11, 0.7, 0.12, 0.8, 0.12, 0.0,  0.03, 0.65, 0.30),
-    "giant binary":  Template(1, 0.01, 3.0,  1.5,  0.08, 0.9, 0.05, 1.0, 0.12, 0.0,  0.04, 0.65, 0.30),
-    "Algol":         Template(1, 0.10, 0.55, 0.9,  0.10, 0.8, 0.62, 0.0, 0.15, 0.0,  0.03, 0.95, 0.45),
+    "any wave":     Template(0, 0.08, 5.0,  2.3,  0.08, 1.4,  0.0,   0.0, 0.18, 0.03, 0.18, 0.55, 0.0),
+    "Mira":         Template(0, 0.03, 290., 0.45, 0.45, 0.8,  0.0,   0.0, 0.10, 0.05, 0.10, 0.5,  0.0),
+    "W UMa":        Template(1, 0.36, 0.17, 0.25, 0.15, 0.6,  0.02,  1.1, 0.06, 0.0,  0.03, 0.6,  0.10),
+    "beta Lyrae":   Template(1, 0.11, 0.32, 0.55, 0.11, 0.7,  0.12,  0.8, 0.12, 0.0,  0.03, 0.65, 0.30),
+    "giant binary": Template(1, 0.01, 3.0,  1.5,  0.08, 0.9,  0.05,  1.0, 0.12, 0.0,  0.04, 0.65, 0.30),
+    "ellipsoidal":  Template(1, 0.01, 0.4,  0.8,  0.025, 0.7, 0.05,  0.0, 0.08, 0.0,  0.04, 0.5,  0.15),
+    "Algol":        Template(1, 0.07, 0.55, 0.9,  0.10, 0.8,  0.62,  0.0, 0.15, 0.0,  0.03, 0.95, 0.45),
+    "close twins":  Template(1, 0.04, 0.5,  0.7,  0.11, 0.7,  0.48,  0.0, 0.15, 0.0,  0.02, 0.8,  0.05),
 }
 _OPTICAL = {
-    "RRab":          Template(0, 0.12, 0.57, 0.17, 0.25, 0.5, -0.22, 0.0, 0.14, 0.35, 0.12, 0.8,  0.0),
-    "RRc":           Template(0, 0.10, 0.32, 0.16, 0.19, 0.3, 0.0,   0.0, 0.05, 0.11, 0.07, 0.7,  0.0),
-    "delta Scuti":   Template(0, 0.01, 0.10, 0.45, 0.10, 1.0, -0.1,  0.0, 0.10, 0.20, 0.14, 0.55, 0.0),
+    "Cepheid":      Template(0, 0.03, 4.0,  1.2,  0.25, 0.6,  -0.1,  0.0, 0.15, 0.20, 0.18, 0.65, 0.0),
+    "RRab":         Template(0, 0.12, 0.57, 0.17, 0.25, 0.5,  -0.22, 0.0, 0.14, 0.35, 0.12, 0.8,  0.0),
+    "RRc":          Template(0, 0.10, 0.32, 0.16, 0.19, 0.3,  0.0,   0.0, 0.05, 0.11, 0.07, 0.7,  0.0),
+    "delta Scuti":  Template(0, 0.02, 0.10, 0.4,  0.10, 1.0,  -0.1,  0.0, 0.10, 0.20, 0.14, 0.55, 0.0),
 }
 _INFRARED = {
-    "RRab":          Template(0, 0.12, 0.57, 0.17, 0.11, 0.35, 0.15, 0.0, 0.18, 0.20, 0.15, 0.65, 0.0),
-    "RRc":           Template(0, 0.07, 0.32, 0.16, 0.05, 0.35, 0.03, 0.0, 0.08, 0.05, 0.08, 0.55, 0.0),
-    "delta Scuti":   Template(0, 0.01, 0.10, 0.45, 0.03, 0.8,  0.05, 0.0, 0.12, 0.10, 0.12, 0.55, 0.0),
+    "Cepheid":      Template(0, 0.08, 5.0,  1.0,  0.13, 0.65, 0.1,   0.0, 0.10, 0.06, 0.09, 0.55, 0.0),
+    "RRab":         Template(0, 0.12, 0.57, 0.17, 0.11, 0.35, 0.15,  0.0, 0.18, 0.20, 0.15, 0.65, 0.0),
+    "RRc":          Template(0, 0.07, 0.32, 0.16, 0.05, 0.35, 0.03,  0.0, 0.08, 0.05, 0.08, 0.55, 0.0),
+    "delta Scuti":  Template(0, 0.02, 0.10, 0.4,  0.03, 0.8,  0.05,  0.0, 0.12, 0.10, 0.12, 0.55, 0.0),
 }
 # fmt: on
 
-# [1 if infrared, template, field]. The first template is the broadest, and starts each fit.
+# [1 if infrared, template, field]
 TEMPLATES = np.array([[*_BOTH.values(), *own.values()] for own in (_OPTICAL, _INFRARED)], np.float64)
+_DAYS, _WIDTH = (Template._fields.index(name) for name in ("wave_days", "wave_width"))
+
+
+def templates_near(wave_frequency: float, infrared: bool) -> Floats:
+    """The rows for stars that could have this period. The broad ones always stay."""
+    rows = TEMPLATES[int(infrared)]
+    width = rows[:, _WIDTH]
+    near: Floats = rows[(np.abs(np.log(rows[:, _DAYS] * wave_frequency)) < 4.5 * width) | (width >= 1.5)]
+    return near

@@ -20,13 +20,14 @@ from wvsdb.science.periods.evidence import (
 )
 from wvsdb.science.periods.noise import Noise, fit_noise
 from wvsdb.science.periods.series import N_DRIFTS, Series
-from wvsdb.science.periods.templates import TEMPLATES, Template
+from wvsdb.science.periods.templates import Template, templates_near
 from wvsdb.science.periods.trig import cos_sin
 
 HARMONICS = (1.0, 2.0, 0.5, 3.0, 1.5, 4.0, 2.5, 5.0, 3.5, 6.0)  # the halves belong to an orbit
 N_PARAMETERS = N_DRIFTS + 2 * len(HARMONICS) + 1
 SCREENING_SIGMAS = (1.0, 0.3, 0.2, 0.15)  # of the first harmonics, in units of the series' spread
 UNEQUAL_MAXIMA_SIGMA = 0.06  # spots on a binary, in units of the amplitude
+SHORTEST_ORBIT_DAYS = 0.235  # contact binaries grow rare below this, and stop near 0.2
 FLAT_SIGMA = 10.0  # in units of the series' spread
 
 
@@ -102,6 +103,8 @@ def _priors(series: Series, parameters: Floats, row: Floats) -> tuple[Floats, Fl
     mean[N_DRIFTS], sigma[N_DRIFTS], sigma[N_DRIFTS + 1] = amplitude, flat, flat
     # Swap the stand-in Gaussians of amplitude, phase and frequency for their real priors.
     log_prior = np.log(shape.share * flat**2 / amplitude * sigma[-1]) + LOG_ROOT_2PI
+    if shape.is_orbit:
+        log_prior -= min(max(SHORTEST_ORBIT_DAYS - 2 / parameters[-1], 0.0) / 0.012, 3.5) ** 2 / 2
     log_prior += log_lognormal(amplitude, shape.amplitude_mag, shape.amplitude_width)
     return mean, sigma, log_prior + log_lognormal(parameters[-1], 1 / shape.wave_days, shape.wave_width)
 
@@ -133,9 +136,15 @@ def fit_wave(series: Series, noise: Noise, frequency: float, cosine: float, sine
 
     Each trial's parameters end with the origin of its phases.
     """
-    templates = TEMPLATES[int(series.infrared)]
-    parameters, origin = np.zeros(N_PARAMETERS), 0.0
-    parameters[N_DRIFTS], parameters[N_DRIFTS + 1], parameters[-1] = cosine, sine, frequency
+    parameters = np.zeros(N_PARAMETERS + 1)
+    parameters[N_DRIFTS], parameters[N_DRIFTS + 1], parameters[-2] = cosine, sine, frequency
+    return refit_wave(series, noise, parameters)
+
+
+def refit_wave(series: Series, noise: Noise, start: Floats) -> list[Trial]:
+    """`fit_wave` from a trial's parameters."""
+    parameters, frequency, origin = start[:-1].copy(), float(start[-2]), float(start[-1])
+    templates = templates_near(frequency, series.infrared)
     for iteration in range(3):
         origin = _recentre(parameters, origin)
         parameters[-1] = max(parameters[-1], frequency / 2)

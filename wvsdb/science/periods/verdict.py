@@ -1,0 +1,156 @@
+"""From fitted trials to a period, its uncertainty, its false-alarm probability and a verdict."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from wvsdb.science.periods.aliases import is_survey_rhythm, name_alias
+from wvsdb.science.periods.eclipses import eclipse_times, fit_eclipses
+from wvsdb.science.periods.evidence import Trial, fit_aperiodic
+from wvsdb.science.periods.modes import fundamental_period, second_mode
+from wvsdb.science.periods.noise import fit_noise, without_walk
+from wvsdb.science.periods.series import Series
+from wvsdb.science.periods.solution import PeriodSolution, RivalKind
+from wvsdb.science.periods.trials import best_of, periodic_part, same_peak
+from wvsdb.science.periods.waves import refit_wave
+
+# Leads are differences of log evidence.
+MAX_FALSE_ALARM = 0.01
+HARMONIC_LEAD = 3.0  # odds of 20 to 1 against the double or the half
+ALIAS_LEAD = 7.0  # a star that runs early or late can favour an alias
+SPOTTED_LEAD = 10.0  # in the optical, a dark night or a spot can pass for a secondary eclipse
+SECURE_PRECISION = 0.002  # of the period, at two standard deviations
+BEYOND_DOUBT = 120.0  # a lead over noise that needs no second look
+SURVEY_RHYTHM_COST = 12.0
+PULSATION_REACH = 12.0  # a second mode makes up for this much against an orbit
+MIN_ECLIPSES = 3  # any period that divides their distance fits two
+VISIT_GAP_DAYS = (0.5, 5.0)  # from the ground; for WISE
+TWO_VISITS_LEAD = 3.5  # the most that they may add
+MIN_VISITS, DOMINANT_SHARE = 6, 0.4
+N_STRETCHES = 6
+
+
+def _wave_frequency(trial: Trial) -> float:
+    return trial.frequency * (2 if trial.eclipsing else 1)
+
+
+def _lead_without_best_visits(series: Series, aperiodic: Trial, best: Trial) -> float:
+    """The lead once the two visits that favour the period most are left out, if they dominate it.
+
+    A young star's two dips, or one visit of bad frames, can fold well at some period.
+    """
+    visit = np.cumsum(np.diff(series.time, prepend=series.time[0]) > VISIT_GAP_DAYS[series.infrared])
+    if visit[-1] + 1 < MIN_VISITS:
+        return math.inf
+    before, after = (without_walk(best.noise, trial.residual) for trial in (aperiodic, best))
+    support = np.maximum(np.bincount(visit, (before**2 - after**2) / best.noise.variance), 0)
+    second, first = np.argsort(support, kind="stable")[-2:]
+    if support[first] + support[second] < DOMINANT_SHARE * support.sum():
+        return math.inf
+    muting = np.where((visit == first) | (visit == second), 1e5, 1.0)
+    rest = series._replace(variance=series.variance * muting)
+    noise = fit_noise(rest, best.residual, best.noise.variance * muting, 1.0, True)
+    if best.detached:
+        refitted = fit_eclipses(rest, noise, best.parameters)
+    else:
+        refitted = best_of(refit_wave(rest, noise, best.parameters))
+    return refitted.log_evidence - fit_aperiodic(rest, refitted.noise.variance).log_evidence
+
+
+def _lead_over_noise(series: Series, aperiodic: Trial, best: Trial) -> float:
+    lead = best.log_evidence - aperiodic.log_evidence
+    if lead > 0 and best.detached and len(eclipse_times(series, best)) < MIN_ECLIPSES:
+        return 0.0
+    if 0 < lead < BEYOND_DOUBT:
+        # The noise may only have lost for want of knowing the outliers.
+        lead = min(lead, best.log_evidence - fit_aperiodic(series, best.noise.variance).log_evidence)
+        lead = min(lead, _lead_without_best_visits(series, aperiodic, best) + TWO_VISITS_LEAD)
+    if is_survey_rhythm(_wave_frequency(best), series.infrared, 0.5 / float(series.time[-1])):
+        lead = min(lead, lead / 2) - SURVEY_RHYTHM_COST
+    return lead
+
+
+def _timing_scatter(series: Series, best: Trial) -> float:
+    """By how much the curve runs early and late, in units of its timing errors; at least 1.
+
+    Real stars keep imperfect time, which the formal error of a period leaves out.
+    """
+    step_days = 1e-3 / best.frequency
+    slope = periodic_part(best, series.time + step_days) - periodic_part(best, series.time)
+    stretch = np.arange(len(slope)) * N_STRETCHES // len(slope)
+    weighted = slope / best.noise.variance
+    pull = np.bincount(stretch, weighted * without_walk(best.noise, best.residual))
+    stiffness = np.bincount(stretch, weighted * slope) * best.noise.scale
+    return math.sqrt(max(float(np.sum(pull**2 / (stiffness + 1e-300))) / (N_STRETCHES - 2), 1.0))
+
+
+def _rival_kind(series: Series, best: Trial, rival: Trial) -> RivalKind:
+    if same_peak(series, best.frequency / 2, rival.frequency):
+        return "double"
+    if same_peak(series, best.frequency, rival.frequency / 2):
+        return "half"
+    resolution = 0.5 / float(series.time[-1])
+    return name_alias(_wave_frequency(best), _wave_frequency(rival), series.infrared, resolution)
+
+
+def _is_harmonic(series: Series, best: Trial, rival: Trial) -> bool:
+    return _rival_kind(series, best, rival) in ("double", "half")
+
+
+def _lead_needed(series: Series, best: Trial, rival: Trial) -> float:
+    """Evidence is as good as its model, so more is asked where that is known to fall short."""
+    if best.detached and best.noise.ratio > 0.5 and not series.infrared:
+        return SPOTTED_LEAD
+    return HARMONIC_LEAD if _is_harmonic(series, best, rival) else ALIAS_LEAD
+
+
+def weigh(series: Series, aperiodic: Trial, trials: list[Trial]) -> tuple[Trial, PeriodSolution]:
+    """The best trial, and the solution but for its curves and epoch."""
+    best, mode = best_of(trials), None
+    lead = _lead_over_noise(series, aperiodic, best)
+    # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
+    false_alarm = math.exp(-max(lead, 0.0))
+    pulsations = [
+        t for t in trials if not t.eclipsing and t.log_evidence > best.log_evidence - PULSATION_REACH
+    ]
+    if false_alarm <= MAX_FALSE_ALARM and pulsations and (mode := second_mode(series, best_of(pulsations))):
+        # With that mode taken out, the first stands clearer of its aliases.
+        series = series._replace(value=series.value - periodic_part(mode, series.time))
+        others = (t for t in pulsations if not same_peak(series, t.frequency, mode.frequency))
+        trials = [refit_wave(series, mode.noise, t.parameters)[0] for t in others]
+        best = best_of(trials)
+    period = 1 / best.frequency
+    solution = PeriodSolution(
+        false_alarm_probability=false_alarm,
+        shape="eclipsing" if best.eclipsing else "pulsating",
+        candidate_period=period,
+        log_likelihood_ratio=lead,
+    )
+    if false_alarm > MAX_FALSE_ALARM:
+        return best, solution
+    period_err = best.frequency_err * period**2 * _timing_scatter(series, best)
+    solution = replace(solution, period=period, period_err=period_err, verdict="secure")
+    if mode:
+        second = 1 / mode.frequency
+        solution = replace(
+            solution, second_period=second, fundamental_period=fundamental_period(period, second)
+        )
+    rivals = [t for t in trials if not same_peak(series, t.frequency, best.frequency)]
+    doubts = [t.log_evidence - best.log_evidence + _lead_needed(series, best, t) for t in rivals]
+    if sum(map(math.exp, doubts)) > 1:
+        # An alias comes before a double or a half, which the star's class may yet settle.
+        aliases = [
+            t
+            for t, doubt in zip(rivals, doubts, strict=True)
+            if doubt > 0 and not _is_harmonic(series, best, t)
+        ]
+        rival = best_of(aliases or rivals)
+        kind = _rival_kind(series, best, rival)
+        solution = replace(solution, verdict="ambiguous", rival_period=1 / rival.frequency, rival_kind=kind)
+    elif 2 * period_err > SECURE_PRECISION * period:
+        rival_period = period + 2 * period_err
+        solution = replace(
+            solution, verdict="ambiguous", rival_period=rival_period, rival_kind="nearby period"
+        )
+    return best, solution
