@@ -21,7 +21,6 @@ BEGIN
     DELETE FROM wvsdb.jobs WHERE source_id = absorbed_id;
     DELETE FROM wvsdb.current_results WHERE source_id = absorbed_id;
     DELETE FROM wvsdb.source_labels WHERE source_id = absorbed_id;
-    DELETE FROM wvsdb.photometry WHERE source_id = absorbed_id;
 
     INSERT INTO wvsdb.photometry_versions (source_id, photometry_version, file_id, ra, "dec", n_exposures)
     SELECT DISTINCT s.source_id, s.photometry_version, v.file_id, s.ra, s."dec", s.n_exposures
@@ -41,5 +40,6 @@ BEGIN
     UPDATE wvsdb.source_redirects SET merged_into = survivor_id WHERE merged_into = absorbed_id;
     WITH gone AS (DELETE FROM wvsdb.sources WHERE source_id = absorbed_id RETURNING name)
     INSERT INTO wvsdb.source_redirects (source_id, name, merged_into) SELECT absorbed_id, name, survivor_id FROM gone;
+    PERFORM wvsdb.prune_photometry(ARRAY[absorbed_id]);
 END
 $$;

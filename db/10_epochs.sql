@@ -1,15 +1,6 @@
 -- Photometry, a row an exposure. wvsdb/science/lightcurve/quality.py defines the bits of `quality`.
 
-CREATE OR REPLACE VIEW wvsdb.current_photometry AS
-SELECT p.*
-FROM wvsdb.photometry AS p
-WHERE NOT EXISTS (
-    SELECT FROM wvsdb.photometry AS newer
-    WHERE (newer.source_id, newer.survey, newer.band) = (p.source_id, p.survey, p.band)
-        AND newer.photometry_version > p.photometry_version);
-COMMENT ON VIEW wvsdb.current_photometry IS 'The rows of `photometry` that no later load has replaced.';
-
-CREATE OR REPLACE VIEW wvsdb.epochs AS
+CREATE OR REPLACE VIEW wvsdb.epoch_history AS
 SELECT
     p.source_id,
     p.survey,
@@ -43,8 +34,10 @@ SELECT
     exp(nullif(e.log_rchi2_1, -32768) / 2000::float8)::real AS w1_rchi2,
     exp(nullif(e.log_rchi2_2, -32768) / 2000::float8)::real AS w2_rchi2,
     (ARRAY['allwise_reject_mep', 'single_exposure', 'allwise_mep'])[e.quality & 3] AS irsa_table,
-    (ARRAY['MJD_UTC', 'HMJD_UTC', 'BMJD_TDB'])[(e.quality >> 2 & 3) + 1] AS time_scale
-FROM wvsdb.current_photometry AS p,
+    (ARRAY['MJD_UTC', 'HMJD_UTC', 'BMJD_TDB'])[(e.quality >> 2 & 3) + 1] AS time_scale,
+    p.photometry_version,
+    p.band AS series_band
+FROM wvsdb.photometry AS p,
     -- An empty array, which stands for a column that no exposure has, unnests to NULLs.
     unnest(p.mjd, p.quality, p.frame, p.ra_mas, p.dec_mas, p.mag1, p.err1, p.mag2, p.err2,
            p.log_rchi2_1, p.log_rchi2_2, p.saa_sep_cdeg)
@@ -74,28 +67,43 @@ FROM wvsdb.current_photometry AS p,
         (frame.is_bad OR f.mag2 IS NULL OR f.is_limit2 OR f.moon2 > 0 OR f.cc2 BETWEEN 65 AND 90) IS NOT TRUE AS good2
     ) AS g;
 
+COMMENT ON VIEW wvsdb.epoch_history IS 'The exposures of every row of `photometry`, current or kept for a release.';
+COMMENT ON COLUMN wvsdb.epoch_history.w1_mag IS 'W1, Vega; NULL for an upper limit. [mag]';
+COMMENT ON COLUMN wvsdb.epoch_history.w2_mag IS 'W2, Vega; NULL for an upper limit. [mag]';
+COMMENT ON COLUMN wvsdb.epoch_history.w1_good IS 'Whether W1 is a detection that passes the default cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.w2_good IS 'Whether W2 is a detection that passes the default cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.w1_limit_mag IS 'W1 upper limit, or a fit that gave no error. [mag]';
+COMMENT ON COLUMN wvsdb.epoch_history.w2_limit_mag IS 'W2 upper limit, or a fit that gave no error. [mag]';
+COMMENT ON COLUMN wvsdb.epoch_history.band IS 'The band of `mag`: W1 for WISE.';
+COMMENT ON COLUMN wvsdb.epoch_history.good IS 'Whether `mag` is a detection that passes the default cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.ra IS 'Right ascension of this detection. [deg]';
+COMMENT ON COLUMN wvsdb.epoch_history."dec" IS 'Declination of this detection. [deg]';
+COMMENT ON COLUMN wvsdb.epoch_history.frame_id IS 'Scan and frame number, as in 11158a145.';
+COMMENT ON COLUMN wvsdb.epoch_history.cc_flags IS 'Artifact flags for W1 and W2; a capital letter fails the cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.ph_qual IS 'Photometric quality of W1 and W2: A to C by S/N, U a limit.';
+COMMENT ON COLUMN wvsdb.epoch_history.moon_masked IS 'Scattered moonlight in W1 and W2; 1 fails the cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.qual_frame IS 'Frame score, 0 to 10; 0 fails the cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.qi_fact IS 'Image sharpness, 0 to 1; 0 fails the cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.saa_sep_deg IS 'Distance from the South Atlantic Anomaly; 0 or less fails the cuts. [deg]';
+COMMENT ON COLUMN wvsdb.epoch_history.nb IS 'Point-spread functions fitted together.';
+COMMENT ON COLUMN wvsdb.epoch_history.na IS '1 if actively deblended.';
+COMMENT ON COLUMN wvsdb.epoch_history.sso_flg IS '1 if a known solar-system body was here, which fails the cuts.';
+COMMENT ON COLUMN wvsdb.epoch_history.w1_rchi2 IS 'Reduced chi-square of the W1 profile fit, to four digits.';
+COMMENT ON COLUMN wvsdb.epoch_history.w2_rchi2 IS 'Reduced chi-square of the W2 profile fit, to four digits.';
+COMMENT ON COLUMN wvsdb.epoch_history.irsa_table IS 'The kind of IRSA table that the row came from, if known.';
+COMMENT ON COLUMN wvsdb.epoch_history.time_scale IS 'What `mjd` is: `MJD_UTC`, heliocentric `HMJD_UTC` or barycentric `BMJD_TDB`.';
+COMMENT ON COLUMN wvsdb.epoch_history.series_band IS 'The `band` of its row of `photometry`.';
+
+-- It has the comments of `epoch_history`, which 70_releases.sql copies.
+CREATE OR REPLACE VIEW wvsdb.epochs AS
+SELECT
+    source_id, survey, mjd, w1_mag, w1_err_mag, w2_mag, w2_err_mag, w1_good, w2_good, w1_limit_mag, w2_limit_mag,
+    band, mag, err_mag, good, ra, "dec", frame_id, cc_flags, ph_qual, moon_masked, qual_frame, qi_fact, saa_sep_deg,
+    nb, na, sso_flg, w1_rchi2, w2_rchi2, irsa_table, time_scale
+FROM wvsdb.epoch_history AS e
+WHERE NOT EXISTS (
+    SELECT FROM wvsdb.photometry AS newer
+    WHERE (newer.source_id, newer.survey, newer.band) = (e.source_id, e.survey, e.series_band)
+        AND newer.photometry_version > e.photometry_version)
+    AND NOT EXISTS (SELECT FROM wvsdb.source_redirects AS merged WHERE merged.source_id = e.source_id);
 COMMENT ON VIEW wvsdb.epochs IS 'Every stored exposure, uncut and uncorrected. A flag that its file lacked is NULL.';
-COMMENT ON COLUMN wvsdb.epochs.w1_mag IS 'W1, Vega; NULL for an upper limit. [mag]';
-COMMENT ON COLUMN wvsdb.epochs.w2_mag IS 'W2, Vega; NULL for an upper limit. [mag]';
-COMMENT ON COLUMN wvsdb.epochs.w1_good IS 'Whether W1 is a detection that passes the default cuts.';
-COMMENT ON COLUMN wvsdb.epochs.w2_good IS 'Whether W2 is a detection that passes the default cuts.';
-COMMENT ON COLUMN wvsdb.epochs.w1_limit_mag IS 'W1 upper limit, or a fit that gave no error. [mag]';
-COMMENT ON COLUMN wvsdb.epochs.w2_limit_mag IS 'W2 upper limit, or a fit that gave no error. [mag]';
-COMMENT ON COLUMN wvsdb.epochs.band IS 'The band of `mag`: W1 for WISE.';
-COMMENT ON COLUMN wvsdb.epochs.good IS 'Whether `mag` is a detection that passes the default cuts.';
-COMMENT ON COLUMN wvsdb.epochs.ra IS 'Right ascension of this detection. [deg]';
-COMMENT ON COLUMN wvsdb.epochs."dec" IS 'Declination of this detection. [deg]';
-COMMENT ON COLUMN wvsdb.epochs.frame_id IS 'Scan and frame number, as in 11158a145.';
-COMMENT ON COLUMN wvsdb.epochs.cc_flags IS 'Artifact flags for W1 and W2; a capital letter fails the cuts.';
-COMMENT ON COLUMN wvsdb.epochs.ph_qual IS 'Photometric quality of W1 and W2: A to C by S/N, U a limit.';
-COMMENT ON COLUMN wvsdb.epochs.moon_masked IS 'Scattered moonlight in W1 and W2; 1 fails the cuts.';
-COMMENT ON COLUMN wvsdb.epochs.qual_frame IS 'Frame score, 0 to 10; 0 fails the cuts.';
-COMMENT ON COLUMN wvsdb.epochs.qi_fact IS 'Image sharpness, 0 to 1; 0 fails the cuts.';
-COMMENT ON COLUMN wvsdb.epochs.saa_sep_deg IS 'Distance from the South Atlantic Anomaly; 0 or less fails the cuts. [deg]';
-COMMENT ON COLUMN wvsdb.epochs.nb IS 'Point-spread functions fitted together.';
-COMMENT ON COLUMN wvsdb.epochs.na IS '1 if actively deblended.';
-COMMENT ON COLUMN wvsdb.epochs.sso_flg IS '1 if a known solar-system body was here, which fails the cuts.';
-COMMENT ON COLUMN wvsdb.epochs.w1_rchi2 IS 'Reduced chi-square of the W1 profile fit, to four digits.';
-COMMENT ON COLUMN wvsdb.epochs.w2_rchi2 IS 'Reduced chi-square of the W2 profile fit, to four digits.';
-COMMENT ON COLUMN wvsdb.epochs.irsa_table IS 'The kind of IRSA table that the row came from, if known.';
-COMMENT ON COLUMN wvsdb.epochs.time_scale IS 'What `mjd` is: `MJD_UTC`, heliocentric `HMJD_UTC` or barycentric `BMJD_TDB`.';

@@ -60,3 +60,10 @@ GRANT EXECUTE ON ROUTINE
     wvsdb.sources_within, wvsdb.target_column, wvsdb.match_pairs, wvsdb.checked_targets,
     wvsdb.array_targets, wvsdb.table_targets
 TO wvsdb_reader;
+
+-- A worker makes the releases that a schedule asks for.
+GRANT INSERT ON
+    wvsdb.releases, wvsdb.release_stars, wvsdb.release_omissions, wvsdb.release_counts, wvsdb.release_files,
+    wvsdb.iau_names
+TO wvsdb_worker;
+GRANT EXECUTE ON ROUTINE wvsdb.prune_photometry, wvsdb.iau_coordinates TO wvsdb_worker;

@@ -79,6 +79,8 @@ SHARED = (
     Field("photometry_version", int, "State of the source's photometry; each load that changes it adds one."),
     Field("feature_version", int, "Version of the code that measured the features."),
     Field("classification_id", int, "Key of the classification."),
+    Field("release", str, "Name of the release."),
+    Field("iau_name", str, "Designation from the truncated position, given in the star's first release."),
     Field("file_id", int, "Key of the ingested file."),
     Field("label_id", int, "Key of the label."),
     Field("survey", str, "`WISE`, or the name of another survey."),

@@ -84,6 +84,17 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "iau_names",
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("coordinates", sa.Text(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("source_id", name=op.f("iau_names_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("iau_names_coordinates_idx"), "iau_names", ["coordinates"], unique=False, schema="wvsdb"
+    )
+    op.create_table(
         "ingested_files",
         sa.Column("file_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
@@ -218,6 +229,93 @@ def upgrade() -> None:
         sa.Column("error", sa.Text(), nullable=False),
         sa.Column("refused_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
         sa.PrimaryKeyConstraint("path", name=op.f("refused_files_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "release_counts",
+        sa.Column("release_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("item", sa.Text(), nullable=False),
+        sa.Column("n_stars", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("release_id", "kind", "item", name=op.f("release_counts_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "release_files",
+        sa.Column("release_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("release_id", "file_name", name=op.f("release_files_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "release_omissions",
+        sa.Column("release_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("photometry_version", sa.Integer(), nullable=True),
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("classification_id", sa.BigInteger(), nullable=True),
+        sa.Column("merged_into", sa.BigInteger(), nullable=True),
+        sa.Column("probability", sa.Double(), nullable=True),
+        sa.Column("class", sa.Text(), nullable=True),
+        sa.Column("subclass", sa.Text(), nullable=True),
+        sa.Column("class_origin", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("release_id", "source_id", name=op.f("release_omissions_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "release_stars",
+        sa.Column("release_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("photometry_version", sa.Integer(), nullable=False),
+        sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("classification_id", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("ra", sa.Double(), nullable=True),
+        sa.Column("dec", sa.Double(), nullable=True),
+        sa.Column("class", sa.Text(), nullable=True),
+        sa.Column("subclass", sa.Text(), nullable=True),
+        sa.Column("probability", sa.Double(), nullable=True),
+        sa.Column("period_days", sa.Double(), nullable=True),
+        sa.Column("period_err_days", sa.Double(), nullable=True),
+        sa.Column("period_verdict", sa.Text(), nullable=True),
+        sa.Column("rival_period_days", sa.Double(), nullable=True),
+        sa.Column("second_period_days", sa.Double(), nullable=True),
+        sa.Column("gls_period_days", sa.Double(), nullable=True),
+        sa.Column("epoch_bjd", sa.Double(), nullable=True),
+        sa.Column("amplitude_mag", sa.Double(), nullable=True),
+        sa.Column("w1_mag", sa.Double(), nullable=True),
+        sa.Column("w1_err_mag", sa.Double(), nullable=True),
+        sa.Column("w2_mag", sa.Double(), nullable=True),
+        sa.Column("w2_err_mag", sa.Double(), nullable=True),
+        sa.Column("n_epochs", sa.Integer(), nullable=True),
+        sa.Column("flags", postgresql.ARRAY(sa.Text()), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("label_origin", sa.Text(), nullable=True),
+        sa.Column("sample", sa.Text(), nullable=True),
+        sa.Column("model_version", sa.Text(), nullable=True),
+        sa.Column("p_ea", sa.Double(), nullable=True),
+        sa.Column("p_ew", sa.Double(), nullable=True),
+        sa.Column("p_rr", sa.Double(), nullable=True),
+        sa.Column("p_cep", sa.Double(), nullable=True),
+        sa.Column("p_dsct", sa.Double(), nullable=True),
+        sa.Column("p_lpv", sa.Double(), nullable=True),
+        sa.Column("p_rot", sa.Double(), nullable=True),
+        sa.Column("p_irr", sa.Double(), nullable=True),
+        sa.Column("p_cst", sa.Double(), nullable=True),
+        sa.Column("probabilities", postgresql.JSONB(), nullable=True),
+        sa.Column("anomaly_score", sa.Double(), nullable=True),
+        sa.Column("rival_kind", sa.Text(), nullable=True),
+        sa.Column("class_origin", sa.Text(), nullable=True),
+        sa.Column("period_origin", sa.Text(), nullable=True),
+        sa.Column("iau_name", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("release_id", "source_id", name=op.f("release_stars_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("release_stars_source_id_photometry_version_idx"),
+        "release_stars",
+        ["source_id", "photometry_version"],
+        unique=False,
         schema="wvsdb",
     )
     op.create_table(
@@ -469,6 +567,26 @@ def upgrade() -> None:
         "photometry_versions",
         ["file_id"],
         unique=False,
+        schema="wvsdb",
+    )
+    op.create_table(
+        "releases",
+        sa.Column("release_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("release", sa.Text(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("selection", postgresql.JSONB(), nullable=False),
+        sa.Column("model_version", sa.Text(), nullable=False),
+        sa.Column("feature_version", sa.Integer(), nullable=False),
+        sa.Column("wvsdb_version", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("created_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["model_version"],
+            ["wvsdb.model_versions.model_version"],
+            name=op.f("releases_model_version_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("release_id", name=op.f("releases_pkey")),
+        sa.UniqueConstraint("release", name=op.f("releases_release_key")),
         schema="wvsdb",
     )
     op.create_table(

@@ -13,6 +13,7 @@ from wvsdb.cli import (
     ingest,
     labels,
     models,
+    release,
     schedule,
     server,
     simulate,
@@ -51,6 +52,7 @@ app.add_typer(schedule.app, name="schedule")
 app.command()(database.backup)
 app.command()(database.restore)
 app.add_typer(labels.app, name="labels")
+app.add_typer(release.app, name="release")
 app.add_typer(server.app, name="server")
 app.command()(simulate.simulate)
 app.command()(train.train)

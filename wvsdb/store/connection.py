@@ -18,6 +18,7 @@ class Lock(IntEnum):
     INSTALL = 0x77760001
     SOURCES = 0x77760002  # held to match and merge sources, and to queue many at once
     WORKER = 0x77760003  # held by each worker for as long as it lives
+    RELEASE = 0x77760009  # held while a release is made; `db/72_release_pins.sql` has the number too
     SCHEDULE = 0x77760010  # held while a schedule runs
 
 

@@ -66,15 +66,7 @@ def store_results(conn: Connection, model_version: str, results: Sequence[Result
     )
     conn.execute("SELECT wvsdb.publish_results(%b::bigint[])", [[result.source_id for result in results]])
     if revised_ids := [result.source_id for result in results if result.photometry_version > 1]:
-        conn.execute(
-            """DELETE FROM wvsdb.photometry AS old
-            USING wvsdb.photometry AS newer, wvsdb.current_results AS r
-            WHERE old.source_id = ANY (%b::bigint[]) AND r.source_id = old.source_id
-                AND (newer.source_id, newer.survey, newer.band) = (old.source_id, old.survey, old.band)
-                AND newer.photometry_version > old.photometry_version
-                AND newer.photometry_version <= r.photometry_version""",
-            [revised_ids],
-        )
+        conn.execute("SELECT wvsdb.prune_photometry(%b::bigint[])", [revised_ids])
 
 
 def _store_measurements(conn: Connection, results: Sequence[Result]) -> None:

@@ -1,0 +1,1 @@
+"""Frozen catalogues: making, exporting and verifying them."""
