@@ -55,13 +55,14 @@ BEGIN
                 FROM (SELECT * FROM wvsdb.source_aliases WHERE alias_key IN (l.id_key, l.star_name_key) OFFSET 0) AS a,
                     LATERAL (SELECT * FROM wvsdb.sources WHERE source_id = a.source_id OFFSET 0) AS s
                 WHERE (l.ra IS NULL OR s.ra IS NULL)
-                    AND (a.alias_key = l.star_name_key
-                        OR a.alias_key !~ '^[\d/]+$'
-                        -- Any data set may have a star 12, so a bare number needs nothing to speak against it.
-                        OR (NOT EXISTS (SELECT FROM wvsdb.source_aliases AS own
-                                WHERE own.source_id = s.source_id AND own.dataset = '' AND l.star_name IS NOT NULL OFFSET 0)
-                            AND (a.dataset = '' OR NOT EXISTS (
-                                SELECT FROM wvsdb.ingested_files AS f WHERE f.dataset = l.dataset))))
+                    AND (a.alias_key = l.star_name_key OR (
+                        -- An id of another data set counts only while the label's own has no photometry,
+                        (a.dataset IN ('', l.dataset)
+                            OR NOT EXISTS (SELECT FROM wvsdb.ingested_files AS f WHERE f.dataset = l.dataset))
+                        -- and not if the label and the source go by different names.
+                        AND (l.star_name IS NULL OR a.dataset = '' OR NOT EXISTS (
+                            SELECT FROM wvsdb.source_aliases AS own
+                            WHERE own.source_id = s.source_id AND own.dataset = '' OFFSET 0))))
                 HAVING count(DISTINCT s.source_id) = 1)
         ) AS source_id
         FROM (SELECT DISTINCT unnest(label_ids) AS id) AS ids,

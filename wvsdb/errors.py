@@ -19,3 +19,7 @@ class ServerError(WvsdbError):
 
 class SchemaError(WvsdbError):
     """The database's schema does not match this version of wvsdb."""
+
+
+class ArchiveError(WvsdbError):
+    """An archive cannot be reached, or its reply is an error or incomplete."""

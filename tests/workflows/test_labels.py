@@ -180,6 +180,14 @@ def test_ids_match_within_their_data_set_and_names_anywhere(conn, give, star, tm
     assert shown(conn) == {"theirs": None, "ours": "IRR", "BK_Peg": "EA"}
 
 
+def test_an_id_of_another_data_set_is_not_taken_against_the_evidence(conn, give, tmp_path):
+    load(conn, save(tmp_path / "other/p.csv", wise_rows(ra=None, object_id=12, name="theirs")))
+    assert give("named", "12,ours,EA", header="id,name,class").n_matched == 0
+    assert give("bare", "12,EA", header="id,class").n_matched == 1
+    load(conn, save(tmp_path / "p.csv", wise_rows(ra=None, mag=9, object_id=13)))
+    assert give("later", "12,EA", header="id,class").n_matched == 0
+
+
 def test_the_papers_cuts_apply_where_their_values_are_known(conn, give, star, tmp_path):
     flags = ["9000,12", "5900,12", "n000,12", "9000,6.9", "9000,12"]
     entries = [f"J{k},10,{20 + k * 60 * ARCSEC},{cells}" for k, cells in enumerate(flags)]

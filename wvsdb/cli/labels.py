@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wvsdb.cli import options
-from wvsdb.cli.output import Format, print_rows, tell
+from wvsdb.cli.output import Format, print_rows, progress, tell
 from wvsdb.errors import WvsdbError
 
 if TYPE_CHECKING:
@@ -59,6 +59,38 @@ def import_files(
             partial(settings, conn, path, radius_arcsec=radius_arcsec, own_types=mapping) for path in paths
         ]
         _run_each(jobs, output_format)
+
+
+@app.command()
+def fetch(
+    catalogues: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Of gcvs, vsx, asas, macho and catalina. Default: the paper's gcvs, asas and macho."
+        ),
+    ] = None,
+    tap_url: Annotated[
+        str | None, typer.Option(envvar="WVSDB_VIZIER_URL", help="A mirror of VizieR's TAP service.")
+    ] = None,
+    radius_arcsec: Radius = None,
+    own_types: OwnTypes = None,
+    url: options.Url = None,
+    output_format: options.OutputFormat = Format.TABLE,
+) -> None:
+    """Download public catalogues from VizieR and import them."""
+    from wvsdb.workflows.database import open_database
+    from wvsdb.workflows.labels import fetch_labels
+
+    mapping = _mapping(own_types)
+
+    def fetch_one(name: str) -> "LabelReport":
+        with progress(f"Fetching {name}") as show:
+            return fetch_labels(
+                conn, name, tap_url=tap_url, radius_arcsec=radius_arcsec, own_types=mapping, on_progress=show
+            )
+
+    with open_database(url) as conn:
+        _run_each([partial(fetch_one, name) for name in catalogues or _PAPER_CATALOGUES], output_format)
 
 
 @app.command()

@@ -4,6 +4,7 @@ import functools
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from wvsdb.formats.table import Chunk, Table, open_table, roles
 from wvsdb.formats.table.positions import PositionColumns, find_position, require_position
-from wvsdb.science.arrays import Floats, Ints
-from wvsdb.science.sky import separation_arcsec
+from wvsdb.science.arrays import Floats
+from wvsdb.science.sky import matches_within, separation_arcsec
 
 MAX_ROWS = 20_000_000
 MATCH_ARCSEC = 3.0
@@ -50,12 +51,23 @@ class SourceTable:
         """The source with this id or, failing that, the only one whose id or name is spelled like it."""
         return self.by_id.get(object_id) or self._by_loose_name.get(_loose(object_id))
 
-    def near(self, ra: float, dec: float) -> Source | None:
-        """The nearest source within `MATCH_ARCSEC`."""
+    def match(self, positions: Sequence[tuple[float, float] | None]) -> list[Source | None]:
+        """Pair positions and sources within `MATCH_ARCSEC` one to one, nearest first."""
         sources, ras, decs = self._by_dec
-        low, high = decs.searchsorted([dec - MATCH_ARCSEC / 3600, dec + MATCH_ARCSEC / 3600])
-        separations = separation_arcsec(ra, dec, ras[low:high], decs[low:high])
-        return sources[low + separations.argmin()] if (separations <= MATCH_ARCSEC).any() else None
+        ra, dec = np.array([position or (np.nan, np.nan) for position in positions]).T
+        # Only this strip, or each of a folder's small files would pay for the whole table.
+        low, high = decs.searchsorted(
+            [np.nanmin(dec) - MATCH_ARCSEC / 3600, np.nanmax(dec) + MATCH_ARCSEC / 3600]
+        )
+        stars, rows = matches_within(ra, dec, ras[low:high], decs[low:high], MATCH_ARCSEC)
+        rows += low
+        found: list[Source | None] = [None] * len(positions)
+        taken = set()
+        for pair in separation_arcsec(ra[stars], dec[stars], ras[rows], decs[rows]).argsort():
+            if found[stars[pair]] is None and rows[pair] not in taken:
+                found[stars[pair]] = sources[rows[pair]]
+                taken.add(rows[pair])
+        return found
 
     @functools.cached_property
     def _by_loose_name(self) -> dict[str, Source | None]:
@@ -129,7 +141,7 @@ def optional_positions(chunk: Chunk, position: PositionColumns | None) -> list[l
     return [optional_numbers(angles) for angles in position.checked_degrees(chunk)]
 
 
-def optional_numbers(numbers: Floats | Ints) -> list[float | None]:
+def optional_numbers(numbers: Floats) -> list[float | None]:
     return [number if math.isfinite(number) else None for number in numbers.tolist()]
 
 

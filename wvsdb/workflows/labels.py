@@ -1,8 +1,9 @@
 """Bring labels into the database, from a file or from VizieR."""
 
 import os
+import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,29 @@ def import_labels(
         dataset=dataset or (None if known else _printable(folder)),
     )
     return _store(conn, record, [file], Vocabulary(labels.class_parents(conn), own_types))
+
+
+def fetch_labels(
+    conn: Connection,
+    catalogue: str,
+    *,
+    tap_url: str | None = None,
+    radius_arcsec: float | None = None,
+    own_types: Mapping[str, str] | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> LabelReport:
+    """Download a public catalogue from VizieR, and import it once all of it has come."""
+    from wvsdb.archives import vizier
+
+    known, url = catalogue_named(catalogue), tap_url or vizier.TAP_URL
+    radius_arcsec = _radius(radius_arcsec, known.radius_arcsec)
+    record = labels.LabelImport(
+        known.origin, known.credit, f"{url} {known.vizier_table}", None, radius_arcsec, None
+    )
+    vocabulary = Vocabulary(labels.class_parents(conn), own_types)
+    with tempfile.TemporaryDirectory(prefix="wvsdb-") as folder:
+        pages = vizier.download(known, Path(folder), url, on_progress)
+        return _store(conn, record, (read_labels(page, known) for page in pages), vocabulary)
 
 
 def _store(

@@ -209,3 +209,9 @@ def test_reading_imports_no_slow_library(saved, tmp_path):
     slow = "{'astropy', 'numba', 'pandas', 'scipy'}"
     script = f"import sys, wvsdb.formats as f; print(len(f.read(sys.argv[1])), {slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "3 set()\n"
+
+
+def test_a_listed_source_names_only_the_nearer_of_two_neighbours(saved):
+    sources = saved(f"id,ra,dec\ntarget,10,{2.5 / 3600}\nfar,11,0\n", "sources.csv")
+    curves = read(saved(pd.concat([detections(0), detections(4, 20)]).to_csv()), sources)
+    assert {curve.object_id: curve.n_exposures for curve in curves} == {None: 30, "target": 20}

@@ -52,7 +52,9 @@ class StarMaker:
         by_position = self.converter.identity.by_position
         labels = _target_labels(rows, sizes) if by_position else rows.label[star_starts].tolist()
         is_dominant = (sizes >= _DOMINANT_SHARE * rows.size) & batch.is_whole_file
-        stars = zip(labels, _median_positions(rows.exposures, sizes), is_dominant.tolist(), strict=True)
+        positions = _median_positions(rows.exposures, sizes)
+        placed = self.sources.match(positions) if self.sources and by_position else [None] * len(sizes)
+        stars = zip(labels, positions, is_dominant.tolist(), placed, strict=True)
         return [
             self._curve(tuple(series[first_series[index] : first_series[index + 1]]), *facts)
             for index, facts in enumerate(stars)
@@ -64,46 +66,40 @@ class StarMaker:
         return Series(*self.converter.channels[channel], exposures)
 
     def _curve(
-        self, series: tuple[Series, ...], label: int, position: tuple[float, float] | None, is_dominant: bool
+        self,
+        series: tuple[Series, ...],
+        label: int,
+        position: tuple[float, float] | None,
+        is_dominant: bool,
+        source_there: Source | None,
     ) -> LightCurve:
         identity = self.converter.identity
         text = self.converter.labels[label] if identity.label and label >= 0 else None
         object_id = text if identity.label_is_id else None
-        name = self.converter.names.get(label) or object_id
-        if name is None and (is_dominant or (text is None and position is None)):
-            name = self.stem
-        elif name is None:
-            name = (
-                iau_name(*position)
-                if position and identity.by_position
-                else f"{self.stem} {text or ''}".strip()
-            )
+        own_name = self.converter.names.get(label)
+        if own_name or object_id or is_dominant:
+            name = own_name or object_id or self.stem
+        elif position and identity.by_position:
+            name = iau_name(*position)
+        else:
+            name = f"{self.stem} {text}" if text else self.stem
 
-        if source := self._listed(object_id, name, position):
-            name, object_id = (
-                source.name or self.converter.names.get(label) or source.object_id,
-                source.object_id,
-            )
+        if source := source_there or self._listed(object_id or name):
+            name, object_id = source.name or own_name or source.object_id, source.object_id
             if source.ra is not None:
                 return LightCurve(name, series, source.ra, source.dec, PositionOrigin.GIVEN, object_id)
         if position is None:
             return LightCurve(name, series, object_id=object_id)
         return LightCurve(name, series, *position, PositionOrigin.EXPOSURES, object_id)
 
-    def _listed(
-        self, object_id: str | None, name: str, position: tuple[float, float] | None
-    ) -> Source | None:
+    def _listed(self, id_or_name: str) -> Source | None:
         if self.sources is None:
             return None
-        if self.converter.identity.by_position and position:
-            if source := self.sources.near(*position):
-                return source
-            # With no position of its own, a source cannot contradict the exposures'.
-            source = self.sources.get(object_id or name)
+        source = self.sources.get(id_or_name)
+        if self.converter.identity.by_position:  # a source with a position has had its chance to match
             return source if source and source.ra is None else None
-        source = self.sources.get(object_id or name)
         if source is None:
-            self.unlisted.add(object_id or name)
+            self.unlisted.add(id_or_name)
         return source
 
 

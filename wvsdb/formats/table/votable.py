@@ -17,6 +17,10 @@ from wvsdb.formats.table.streams import open_bytes
 MAX_BYTES = 500_000_000  # astropy parses the whole document in memory
 
 
+class RowLimitError(InputError):
+    """The archive cut its reply at its row limit."""
+
+
 def open_votable(path: Path) -> Table:
     from astropy.io import votable
 
@@ -60,7 +64,7 @@ def _refuse_failed_query(path: Path, parsed: Any) -> None:
                 f"{path}: it is an archive's error reply, not a table: {said} Correct the query."
             )
         if (name, value) == ("QUERY_STATUS", "OVERFLOW"):
-            raise InputError(
+            raise RowLimitError(
                 f"{path}: the archive truncated this reply at its row limit (OVERFLOW). "
                 "Run the query again with a higher MAXREC, or in parts."
             )
