@@ -70,8 +70,7 @@ def test_stars_and_exposures(irsa, name, key):
     for curve, star in zip(sorted(curves, key=lambda curve: curve.dec), stars, strict=True):
         assert (curve.ra, curve.dec) == pytest.approx((star.ra.median(), star.dec.median()), abs=3e-6)
         assert curve.series[0].survey == "WISE"
-        if "frame_id" in star or not star.mjd.duplicated().any():
-            assert curve.series[0].exposures["mjd"].tolist() == sorted(set(star.mjd))
+        assert curve.series[0].exposures["mjd"].tolist() == sorted(set(star.mjd))
         if key == "orig_id":
             assert curve.object_id == curve.name == str(star.orig_id.iloc[0])
 
@@ -147,6 +146,8 @@ def test_sets_keyed_by_id(public_data, folder):
     rows = pd.read_parquet(public_data / folder / "photometry.parquet")
     curves = read(public_data / folder / "photometry.parquet", public_data / folder / "objects.csv")
     mag = rows["mag"] if "mag" in rows else rows.w1mpro.fillna(rows.w2mpro)
+    if "source_table" in rows:  # forced photometry at one time is one frame, whatever its value
+        mag = mag.mask(rows.source_table == "allwise_mep", 0)
     distinct = rows.assign(mag=mag, band=rows.get("band", "W")).drop_duplicates(
         ["object_id", "band", "mjd", "mag"]
     )
