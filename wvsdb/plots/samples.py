@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wvsdb.plots.style import colour, heat_map, literal, numbers, panels, write_in_cell
+from wvsdb.plots.style import colour, heat_map, literal, numbers, panels, plain_log_ticks, write_in_cell
 from wvsdb.science.arrays import Floats
 from wvsdb.science.features import FEATURE_INDEX, FEATURES
 from wvsdb.science.learning.evaluation import BRIGHT_W1_MAG, LabelledStar, Results
@@ -45,6 +45,7 @@ def periods(stars: Sequence[LabelledStar], classes: Sequence[str]) -> Figure | N
         axes.plot(ends, ends, "-", ends, ends / 2, "--", color="0.6", linewidth=0.7, zorder=0)
         _scatter(axes, stars, classes, listed, _values(stars, name))
         axes.set(xscale="log", yscale="log", xlabel="literature period [d]", ylabel=f"{title} [d]")
+        plain_log_ticks(axes)
     _class_legend(figure, both[0])
     return figure
 
@@ -52,14 +53,18 @@ def periods(stars: Sequence[LabelledStar], classes: Sequence[str]) -> Figure | N
 def feature_planes(
     stars: Sequence[LabelledStar], classes: Sequence[str], ranked: Sequence[str]
 ) -> Figure | None:
-    """The most important feature against each of the next six."""
-    if len(ranked) < 2:
+    """The model's period against each of its six most important other features."""
+    period = "cycle_days" if "cycle_days" in ranked else "gls_period_days"
+    others = [name for name in ranked if not name.endswith("_days")][:6]
+    if not others:
         return None
-    figure, grid = panels(len(ranked[1:7]), size=(3.2, 2.8))
-    for axes, name in zip(grid, ranked[1:], strict=False):
-        x, y = _values(stars, ranked[0]), _values(stars, name)
+    figure, grid = panels(len(others), size=(3.2, 2.8))
+    x = _values(stars, period)
+    for axes, name in zip(grid, others, strict=True):
+        y = _values(stars, name)
         _scatter(axes, stars, classes, x, y)
-        axes.set(**_axis("x", ranked[0], x), **_axis("y", name, y))
+        axes.set(**_axis("x", period, x), **_axis("y", name, y))
+        plain_log_ticks(axes)
     _class_legend(figure, grid[0])
     return figure
 
@@ -101,7 +106,7 @@ def _axis(axis: str, name: str, values: Floats) -> dict[str, object]:
     settings: dict[str, object] = {f"{axis}label": f"{name} [{unit}]" if unit else name}
     known = values[np.isfinite(values)]
     low, middle, high = np.percentile(known, [0.5, 50, 99.5]) if len(known) else (0, 0, 0)
-    if low > 0 and high - middle > 4 * (middle - low):
+    if low > 0 and (unit == "d" or high - middle > 4 * (middle - low)):
         settings |= {f"{axis}scale": "log", f"{axis}lim": (low / 1.2, high * 1.2)}
     elif high > low:
         settings[f"{axis}lim"] = (low - (high - low) / 20, high + (high - low) / 20)

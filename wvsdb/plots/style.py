@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullLocator
 
 from wvsdb.science.arrays import Floats
 
@@ -43,6 +44,16 @@ def panels(count: int, columns: int = 3, size: tuple[float, float] = (3.1, 2.6))
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def plain_log_ticks(axes: Axes) -> None:
+    """Label logarithmic axes 0.2, 0.5, 1 and so on, without powers of ten."""
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "log":
+            low, high = sorted(axis.get_view_interval())
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_locator(NullLocator())
 
 
 def heat_map(axes: Axes, values: Floats, rows: Sequence[str], columns: Sequence[str], **options: Any) -> Any:

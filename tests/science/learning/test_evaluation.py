@@ -75,6 +75,16 @@ def test_correlations_and_collinearity_are_pandas_and_scikit_learns():
     assert np.isnan(relevance.collinearity(matrix)).tolist() == [False] * 4 + [True] * 2
 
 
+def test_one_failed_fit_does_not_make_features_correlate():
+    matrix = np.random.default_rng(0).normal(size=(1000, 2)).astype(np.float32)
+    matrix[0] = 1e4
+    assert (
+        abs(relevance.correlations(relevance.without_extremes(matrix))[0, 1])
+        < 0.1
+        < relevance.correlations(matrix)[0, 1]
+    )
+
+
 def test_the_methods_are_compared_on_the_same_folds(trial):
     stars = stratified_sample(TrainingSet.of(trial.model), 180, 0)
     assert np.bincount(stars.targets).tolist() == [70, 70, 40]

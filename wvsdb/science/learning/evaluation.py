@@ -130,6 +130,7 @@ def evaluate_trial(
             f"The model has no feature {strangers[0]!r}. It has: {', '.join(model.feature_names)}."
         )
     bright = np.array([star.measurement["w1_mag"] <= BRIGHT_W1_MAG for star in trial.stars], bool)
+    clipped = relevance.without_extremes(model.matrix)
     lost, scaled = relevance.importances(model)
     requirements = (
         _EXAMPLE_REQUIREMENTS
@@ -148,8 +149,8 @@ def evaluate_trial(
         "roc": {code: _roc(truth == i, trial.probabilities[:, i]) for i, code in enumerate(model.classes)},
         "thresholds": _thresholds(trial, training, requirements) if training else [],
         "tuning": model.metadata.get("tuning"),
-        "correlations": relevance.correlations(model.matrix),
-        "collinearity": dict(zip(model.feature_names, relevance.collinearity(model.matrix), strict=True)),
+        "correlations": relevance.correlations(clipped),
+        "collinearity": dict(zip(model.feature_names, relevance.collinearity(clipped), strict=True)),
         "importance": _by_feature(model, scaled),
         "accuracy_lost": _by_feature(model, lost),
         "ablation": _ablation(trial, _default_ablation(model, lost) if ablate is None else ablate, jobs),

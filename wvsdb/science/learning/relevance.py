@@ -11,6 +11,12 @@ from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.learning.metrics import ratio
 
 
+def without_extremes(matrix: Floats32) -> Floats32:
+    """Each feature clipped to its central 99 %: one failed fit can make any two features correlate."""
+    filled = np.where(np.isnan(matrix).all(axis=0), 0, matrix)
+    return np.asarray(np.clip(matrix, *np.nanpercentile(filled, [0.5, 99.5], axis=0)), np.float32)
+
+
 def _centred(matrix: Floats32) -> Floats:
     """Offsets from each feature's mean, in units of its spread; 0 for a missing value."""
     known = ~np.isnan(matrix)
