@@ -27,6 +27,8 @@ UNION ALL
 SELECT 'schedule', name, to_jsonb(concat_ws('; ',
     'due ' || to_char(next_run_at AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI "UTC"'), 'last run ' || last_outcome, last_error))
 FROM wvsdb.timetable
+UNION ALL (SELECT 'fetched targets', outcome, to_jsonb(count(*)) FROM wvsdb.fetches GROUP BY outcome ORDER BY outcome)
+UNION ALL (SELECT 'scanned pixels', outcome, to_jsonb(count(*)) FROM wvsdb.scanned_pixels GROUP BY outcome ORDER BY outcome)
 UNION ALL (SELECT 'refused file', path, to_jsonb(error) FROM wvsdb.refused_files ORDER BY refused_at DESC LIMIT 20);
 
 COMMENT ON VIEW wvsdb.status IS 'What is stored, queued and failed, with up to 20 failures of each kind.';

@@ -45,6 +45,7 @@ GRANT INSERT, UPDATE, DELETE ON
     wvsdb.sources, wvsdb.source_aliases, wvsdb.source_redirects, wvsdb.wise_entries, wvsdb.refused_files,
     wvsdb.jobs, wvsdb.current_results, wvsdb.source_labels
 TO wvsdb_worker;
+GRANT INSERT, UPDATE, DELETE ON wvsdb.fetches, wvsdb.scanned_pixels TO wvsdb_worker;
 GRANT INSERT, UPDATE ON wvsdb.ingested_files, wvsdb.watched_files TO wvsdb_worker;
 -- A schedule is a command that workers run, so only the owner may write one.
 GRANT UPDATE (next_run_at) ON wvsdb.schedules TO wvsdb_worker;

@@ -8,6 +8,9 @@ pytest_plugins = ["tests.database_fixtures"]
 
 # No test may reach the databases of whoever runs it.
 os.environ.pop("WVSDB_URL", None)
+# Nor a real archive: with no stand-in named, these are refused before any connection is made.
+for variable in ("WVSDB_IRSA_URL", "WVSDB_RESOLVER_URL", "WVSDB_S3_URL"):
+    os.environ[variable] = "no-stand-in"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

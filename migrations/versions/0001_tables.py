@@ -84,6 +84,28 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "fetches",
+        sa.Column("target_list", sa.Text(), nullable=False),
+        sa.Column("target_id", sa.Text(), nullable=False),
+        sa.Column("search", sa.Text(), nullable=False),
+        sa.Column("target_ra", sa.Double(), nullable=True),
+        sa.Column("target_dec", sa.Double(), nullable=True),
+        sa.Column("radius_arcsec", sa.Double(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("source_id", sa.BigInteger(), nullable=True),
+        sa.Column("separation_arcsec", sa.Double(), nullable=True),
+        sa.Column("n_sources", sa.Integer(), nullable=False),
+        sa.Column("n_exposures", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=True),
+        sa.Column("fetched_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.CheckConstraint(
+            "outcome IN ('matched', 'no data', 'blended', 'failed')", name=op.f("fetches_outcome_check")
+        ),
+        sa.PrimaryKeyConstraint("target_list", "target_id", "search", name=op.f("fetches_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(op.f("fetches_search_idx"), "fetches", ["search"], unique=False, schema="wvsdb")
+    op.create_table(
         "iau_names",
         sa.Column("source_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("coordinates", sa.Text(), nullable=False),
@@ -587,6 +609,27 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("release_id", name=op.f("releases_pkey")),
         sa.UniqueConstraint("release", name=op.f("releases_release_key")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "scanned_pixels",
+        sa.Column("archive", sa.Text(), nullable=False),
+        sa.Column("pixel", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("n_rows", sa.BigInteger(), nullable=False),
+        sa.Column("n_sources", sa.Integer(), nullable=False),
+        sa.Column("n_candidates", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("file_id", sa.BigInteger(), nullable=True),
+        sa.Column("scanned_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.CheckConstraint(
+            "outcome IN ('done', 'partial', 'failed')", name=op.f("scanned_pixels_outcome_check")
+        ),
+        sa.ForeignKeyConstraint(
+            ["file_id"], ["wvsdb.ingested_files.file_id"], name=op.f("scanned_pixels_file_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("archive", "pixel", name=op.f("scanned_pixels_pkey")),
         schema="wvsdb",
     )
     op.create_table(

@@ -10,6 +10,7 @@ from wvsdb.cli import (
     crossmatch,
     database,
     demo,
+    fetch,
     ingest,
     labels,
     models,
@@ -44,6 +45,7 @@ app.command()(classify.classify)
 app.command()(demo.demo)
 app.command()(database.init)
 app.command()(ingest.ingest)
+app.command()(fetch.fetch)
 app.command()(ingest.work)
 app.command()(crossmatch.crossmatch)
 app.command()(database.sql)

@@ -1,13 +1,14 @@
 """Merge light curves into their stored sources, or add new ones. The caller holds `Lock.SOURCES`."""
 
+import hashlib
 from collections.abc import Sequence
 
 from wvsdb.errors import InputError
 from wvsdb.formats import CatalogueEntry
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
-from wvsdb.store import sources
-from wvsdb.store.connection import Connection, fetcher
+from wvsdb.store import files, sources
+from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit
 from wvsdb.store.reading import StoredCurve, read_curves
 from wvsdb.workflows.identity import Arrival, Load, identify, later_twins
 
@@ -45,7 +46,40 @@ def store_entries(conn: Connection, entries: Sequence[CatalogueEntry], load: Loa
     curves = [
         LightCurve(e.designation, (), e.ra, e.dec, PositionOrigin.CATALOGUE, e.object_id) for e in entries
     ]
+    _attach_entries(conn, store_curves(conn, [(curve, load) for curve in curves]), entries, load)
+
+
+def store_download(
+    conn: Connection,
+    origin: str,
+    counts: files.FileCounts,
+    curves: Sequence[LightCurve],
+    entries: Sequence[CatalogueEntry | None] = (),
+) -> tuple[int, list[int]]:
+    """Take the lock and store tidied curves from an archive; gives the file id and their source ids.
+
+    `origin` stands for the path in `ingested_files`, where the checksum is that of the exposures.
+    `entries` holds each curve's catalogue row.
+    """
+    digest, size_bytes = hashlib.sha256(), 0
+    for rows in (series.exposures for curve in curves for series in curve.series):
+        for name in rows.dtype.names or ():
+            digest.update(values := rows[name].tobytes())
+            size_bytes += len(values)
+    lock_until_commit(conn, Lock.SOURCES)
+    identity = files.FileIdentity(origin, digest.hexdigest(), size_bytes, None, None, origin, None)
+    load = Load(files.begin_loads(conn, [identity])[0], origin, dataset_was_named=False, counts=counts)
     source_ids = store_curves(conn, [(curve, load) for curve in curves])
+    if listed := {source_id: entry for source_id, entry in zip(source_ids, entries, strict=False) if entry}:
+        sources.add_aliases(conn, [(source_id, "", entry.designation) for source_id, entry in listed.items()])
+        _attach_entries(conn, list(listed), list(listed.values()), load)
+    files.finish_loads(conn, {load.file_id: counts})
+    return load.file_id, source_ids
+
+
+def _attach_entries(
+    conn: Connection, source_ids: list[int], entries: Sequence[CatalogueEntry], load: Load
+) -> None:
     rows = [
         (source_id, *(getattr(entry, name) for name in _ENTRY_COLUMNS), load.file_id)
         for source_id, entry in zip(source_ids, entries, strict=True)
