@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import pyvo
-import requests
-import urllib3
 
+from wvsdb.archives.http import HTTP_ERRORS, Session, busy_retries
 from wvsdb.errors import ArchiveError, InputError
 from wvsdb.formats.labels.catalogues import Catalogue
 from wvsdb.formats.table import Table, open_table
@@ -22,27 +21,15 @@ from wvsdb.formats.table.votable import RowLimitError
 TAP_URL = "https://tapvizier.cds.unistra.fr/TAPVizieR/tap"
 PAGE_ROWS = 200_000
 TIMEOUT_SECONDS = 600
-RETRIES = urllib3.Retry(3, status_forcelist=(429, 502, 503, 504), allowed_methods=None, backoff_factor=2)
+RETRIES = busy_retries(3, backoff_s=2)
 _NARROWEST_PAGE_DEG = 1e-4
-
-
-class _Session(requests.Session):  # type: ignore[misc]
-    """pyvo sets neither a time-out nor retries."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        for scheme in ("http://", "https://"):
-            self.mount(scheme, requests.adapters.HTTPAdapter(max_retries=RETRIES))
-
-    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
-        return super().send(request, **options | {"timeout": TIMEOUT_SECONDS})
 
 
 def download(
     catalogue: Catalogue, folder: Path, url: str, on_progress: Callable[[int, int], None]
 ) -> list[Path]:
     """VOTables in `folder` that together hold every row. Raises `ArchiveError` if they cannot be had."""
-    with _Session() as session:
+    with Session(TIMEOUT_SECONDS, RETRIES) as session:
         download = _Download(catalogue, folder, pyvo.dal.TAPService(url, session=session))
         n_rows, n_done, pages = download.count(""), 0, []
         for page, n_in_page in download.pages("", n_rows, (0.0, 360.0)):
@@ -114,7 +101,7 @@ class _Download:
                 path.open("wb") as file,
             ):
                 shutil.copyfileobj(response.raw, file)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+        except HTTP_ERRORS as error:
             raise self.error(f"{error}.") from error
         status = "" if response.ok else f"HTTP {response.status_code}: "
         try:
