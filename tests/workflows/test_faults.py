@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import pytest
@@ -44,11 +45,8 @@ def test_a_full_disk_is_named_and_loses_nothing(overlapping, small_disk):
                 *command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
             ) as process:
                 message = process.communicate(timeout=200)[1]
-            assert (process.returncode, "No space left" in message, "Traceback" in message) == (
-                1,
-                True,
-                False,
-            ), message
+            assert process.returncode == 1
+            assert re.match(r"Error: .*(No space left|disk space|disk is full)", message, re.DOTALL), message
             filler.unlink()
         scratch.time("ingest", *paths)
         scratch.time("work", "--until-idle")
