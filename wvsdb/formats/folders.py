@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def find_files(
 def stem(path: Path) -> str:
     """A file's name without its format: `V392 Car.csv.gz` gives `V392 Car`."""
     name = _TABLE_SUFFIX.sub("", path.name).removesuffix(".gz") or path.name
-    return name.encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
 
 
 def _tables_below(folder: Path) -> list[Path]:

@@ -104,6 +104,7 @@ VSX_AT_CDS = {
         ("ASAS", "123000-0015.0", "#ID PER HJD0 VMAX VAMP TYPE\n123000-0015.0 0.5 1870.1 11.2 0.9 RRAB - -\n"),
         ("ASAS", "123000-0015.0", "ASAS,Per,Class,GCVS,_RA,_DE\n123000-0015.0,0.5,RRAB,,187.5,-0.25\n"),
         ("MACHO", "1.3441.25", "Field,Tile,Seqn,Class,rPer,bPer,RAJ2000,DEJ2000\n1,3441,25,1,0.5,0.6,187.5,-0.25\n"),
+        (None, "M\xe9 1", "name,ra,dec,type,period\n,-,-,,-\nMe\u0301\xa01,187.5,-0.25,RRAB,0.5\n"),
         (None, None, "My stars;;;\nRA;Dec;Type;Period (h)\n12:30:00;-0:15:00;RRab;12,0\n"),
     ],
 )  # fmt: skip
@@ -130,3 +131,10 @@ def test_a_truncated_catalogue_is_refused(public_data, saved):
 def test_codes_of_another_catalogue_are_not_taken_for_catalinas(saved):
     with pytest.raises(InputError, match=r"median period of 0\.33"):
         labels_of(saved("ra,dec,Per,Cl\n" + "1,2,0.33,1\n" * 20), "Catalina", CATALINA)
+
+
+def test_a_title_is_skipped_but_not_a_damaged_first_row(saved):
+    row = fixed_width(238, GCVS_AT_CDS)
+    assert len(labels_of(saved("The catalogue\n" + row), "GCVS")) == 1
+    with pytest.raises(InputError, match="row 1"):
+        labels_of(saved(row[:20] + row[23:] + row), "GCVS")

@@ -74,10 +74,13 @@ _PADDED_WIDTH = 180  # editors and CDS drop the spaces that end a line
 
 def open_label_table(path: Path) -> Table:
     """A catalogue in its native layout, or any other table."""
+    first_row = None
     for line, offset, _ in itertools.islice(head_lines(read_head(path)), _MAX_TITLE_LINES):
+        if first_row is None and re.match(r"\s*\d", line):  # so that a damaged row does not pass for a title
+            first_row = offset
         for layout in _LAYOUTS:
             if layout.row.match(line.ljust(_PADDED_WIDTH)):
-                return _native_table(path, offset, layout)
+                return _native_table(path, offset if first_row is None else first_row, layout)
     return open_table(path)
 
 

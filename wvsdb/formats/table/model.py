@@ -1,6 +1,7 @@
 """A table's description, and one chunk of its rows with their conversions."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,7 +40,6 @@ _NO_TEXT: tuple[str, ...] = (
 _NO_TEXT = (*_NO_TEXT, "\\N", "<NA>", "\N{EM DASH}", "\N{EN DASH}")
 _NO_NUMBER = (*_NO_TEXT, "nul", "NA", "na", "none", "NONE", "?", ".", "...", "masked", "INDEF", "NaT")
 _MISSING_TEXT, _MISSING_NUMBER = (pc.SetLookupOptions(arrow.from_texts(x)) for x in (_NO_TEXT, _NO_NUMBER))
-_PLAIN_SPACES = pc.ReplaceSubstringOptions("\N{NO-BREAK SPACE}", " ")
 _GROUPED_DIGITS = re.compile(
     r"[-+]?\d{1,3}(?P<mark>[,. '\xa0\u202f])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d*"
 )
@@ -57,7 +57,7 @@ def columns_named(names: Sequence[str], units: Sequence[str] = ()) -> list[Colum
     columns = []
     for index, name in enumerate(names):
         key, bracketed = roles.key_and_unit(name)
-        unit = units[index].strip(' "()[]').lower() if index < len(units) else ""
+        unit = units[index].strip(' "()[]-').lower() if index < len(units) else ""
         columns.append(Column(index, name.strip(), key, unit or bracketed))
     return columns
 
@@ -206,8 +206,13 @@ class Chunk:
                     f"{self.path}, column {column.name!r}: the text is not UTF-8. Save the file as UTF-8."
                 ) from None
         # call_function skips the checks of pyarrow's wrappers, which cost a small file more than the work.
-        spaced = array if numeric else pc.call_function("replace_substring", [array], _PLAIN_SPACES)
-        text = pc.call_function("utf8_trim_whitespace", [spaced])
+        if not numeric and pc.call_function("string_is_ascii", [array]).false_count:
+            # One spelling of accents and spaces.
+            cells = [
+                unicodedata.normalize("NFC", cell or "").replace("\xa0", " ") for cell in array.to_pylist()
+            ]
+            array = arrow.from_texts(cells)
+        text = pc.call_function("utf8_trim_whitespace", [array])
         missing = pc.call_function("is_in", [text], _MISSING_NUMBER if numeric else _MISSING_TEXT)
         return arrow.with_nulls(text, arrow.is_true(missing)) if missing.true_count else text
 
