@@ -194,6 +194,16 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT SET jit = off AS 
 DECLARE
     wrong bigint;
 BEGIN
+    -- Only the owner (the current user here) may speak for someone else.
+    IF EXISTS (
+        SELECT FROM (SELECT DISTINCT kind, origin, created_by FROM new_labels WHERE kind <> 'catalogue') AS n
+        WHERE NOT pg_has_role(n.created_by, CURRENT_USER, 'USAGE')
+            AND NOT (n.kind = 'person' AND n.origin = n.created_by AND pg_has_role(n.created_by, 'wvsdb_labeller', 'USAGE'))
+    ) THEN
+        RAISE EXCEPTION 'Only a member of wvsdb_labeller may label as a person, and only under their own name.'
+            USING ERRCODE = 'insufficient_privilege';
+    END IF;
+
     SELECT n.supersedes INTO wrong
     FROM new_labels AS n, LATERAL (SELECT * FROM wvsdb.labels WHERE label_id = n.supersedes OFFSET 0) AS earlier
     WHERE n.supersedes IS NOT NULL

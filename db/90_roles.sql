@@ -55,6 +55,13 @@ GRANT INSERT ON wvsdb.photometry_versions, wvsdb.classifications TO wvsdb_worker
 GRANT USAGE ON SEQUENCE wvsdb.sources_source_id_seq TO wvsdb_worker;
 GRANT EXECUTE ON ROUTINE wvsdb.merge_sources, wvsdb.publish_results, wvsdb.refresh_labels TO wvsdb_worker;
 
+-- A worker imports the catalogues that a schedule asks for. The trigger on `labels` keeps it to catalogues.
+GRANT INSERT ON wvsdb.label_imports TO wvsdb_worker;
+GRANT INSERT (
+    kind, origin, object_id, star_name, ra, "dec", type, class, doubt, allowed_classes, period_days, note,
+    radius_arcsec, dataset, id_key, star_name_key, import_id, supersedes
+) ON wvsdb.labels TO wvsdb_worker;
+
 -- The parts of `cone` and `crossmatch`, which run with the caller's rights.
 GRANT EXECUTE ON ROUTINE
     wvsdb.is_on_the_sky, wvsdb.refuse_position, wvsdb.checked_radius, wvsdb.wrap_longitude, wvsdb.wide_cover,

@@ -134,6 +134,18 @@ def test_what_a_labeller_may_not_say(conn, give, star, values, message):
         conn.execute(f"INSERT INTO wvsdb.labels {values}")
 
 
+def test_a_worker_imports_catalogues_but_speaks_for_no_person(conn, give, star):
+    star("star")
+    conn.execute("SET ROLE wvsdb_worker")
+    give("A", "x,10,20,EA,")
+    assert shown(conn) == {"star": "EA"}
+    for origin in ("someone", "wvsdb_worker"):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            conn.execute(
+                "INSERT INTO wvsdb.labels (origin, object_id, class) VALUES (%s, 'star', 'EW')", [origin]
+            )
+
+
 def test_importing_again_adds_only_changes_and_overwrites_nothing(conn, give, star):
     star("star")
     first = ["x,10,20,RR,", "twice,50,5,EA,", "twice,50,5,EB,", ",60,5,M,"]
