@@ -9,9 +9,9 @@ import psycopg
 from astropy.table import Table
 
 from wvsdb.api.columns import make_column
-from wvsdb.columns import FIELDS, comment, distinct_names
-from wvsdb.science.features import FEATURES
+from wvsdb.columns import distinct_names
 from wvsdb.store.connection import Connection
+from wvsdb.store.descriptions import column_comments
 from wvsdb.workflows.database import open_database
 
 _KINDS: dict[str, type] = {
@@ -22,10 +22,6 @@ _KINDS: dict[str, type] = {
     "numeric": Decimal,
 }
 _TEXT_ARRAY_OID = psycopg.postgres.types["text"].array_oid
-# A function's result has no column comments, so its columns go by their names.
-_COMMENTS_BY_NAME = {feature.name: comment(feature.doc, feature.unit) for feature in FEATURES} | {
-    name: field.comment for name, field in FIELDS.items()
-}
 
 
 class Database:
@@ -43,10 +39,12 @@ class Database:
         cursor = self.connection.execute(sql, parameters)
         while cursor.nextset():
             pass
-        if not cursor.description:
+        if not cursor.description or cursor.pgresult is None:
             return Table()
         values = list(zip(*cursor.fetchall(), strict=True)) or [() for _ in cursor.description]
-        columns = zip(cursor.description, values, self._comments(cursor), strict=True)
+        columns = zip(
+            cursor.description, values, column_comments(self.connection, cursor.pgresult), strict=True
+        )
         return Table(
             [
                 make_column(column.name, cells, _kind(column.type_code), text)
@@ -64,25 +62,6 @@ class Database:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _comments(self, cursor: psycopg.Cursor[Any]) -> list[str | None]:
-        """The comment of the table column behind each column of a result, whatever the query renamed it to."""
-        result, description = cursor.pgresult, cursor.description
-        assert result is not None
-        assert description is not None
-        origins = [
-            [result.ftable(i) for i in range(result.nfields)],
-            [result.ftablecol(i) for i in range(result.nfields)],
-        ]
-        query = """SELECT origin <> 0, (SELECT relnamespace = 'wvsdb'::regnamespace FROM pg_class WHERE oid = origin),
-                col_description(origin, place)
-            FROM unnest(%s::oid[], %s::int[]) AS columns(origin, place)"""
-        return [
-            text if is_ours else None if is_stored else _COMMENTS_BY_NAME.get(column.name)
-            for column, (is_stored, is_ours, text) in zip(
-                description, self.connection.execute(query, origins), strict=True
-            )
-        ]
 
 
 def connect(url: str | None = None) -> Database:

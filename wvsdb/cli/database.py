@@ -20,10 +20,18 @@ def init(url: options.Url = None) -> None:
 
 def sql(
     query: Annotated[str | None, typer.Argument(help="SQL to run. Default: standard input.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="Write the rows to a .fits, .vot, .parquet, .ecsv, .csv or .mrt file."
+        ),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace that file if it exists.")] = False,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Run SQL and print the rows of its last statement that has any."""
+    from wvsdb.store.connection import go_to_last_rows
     from wvsdb.workflows.database import open_database
 
     if query is None and sys.stdin.isatty():
@@ -31,13 +39,17 @@ def sql(
     with open_database(url) as conn:
         conn.add_notice_handler(lambda notice: tell(f"{notice.severity}: {notice.message_primary}"))
         conn.execute("SELECT set_config('search_path', current_setting('search_path') || ', wvsdb', false)")
-        cursor = conn.execute(sys.stdin.read() if query is None else query)
-        with_rows = [place for place, result in enumerate(cursor.results()) if result.description]
-        if not with_rows:
-            tell(cursor.statusmessage or "Nothing to run.")
+        query = sys.stdin.read() if query is None else query
+        if output:
+            from wvsdb.workflows.query_files import write_query
+
+            tell(f"Wrote {write_query(conn, query, output, overwrite=overwrite):,} rows to {output}.")
             return
-        cursor.set_result(with_rows[-1])
-        print_rows([column.name for column in cursor.description or ()], cursor, output_format)
+        cursor = conn.execute(query)
+        if go_to_last_rows(cursor):
+            print_rows([column.name for column in cursor.description or ()], cursor, output_format)
+        else:
+            tell(cursor.statusmessage or "Nothing to run.")
 
 
 def status(

@@ -11,9 +11,9 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from wvsdb.cells import cell_text, spreadsheet_text
 from wvsdb.columns import distinct_names
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _TABLE_DIGITS = {"ra": 10, "dec": 9, "epoch_bjd": 12, "bjd": 13, "mjd": 13}
 
@@ -33,8 +33,8 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output_for
     """Print rows. CSV and JSON are streamed and keep every digit; a table is rounded for reading."""
     if output_format is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_csv_cell, columns))
-        writer.writerows(map(_csv_cell, row) for row in rows)
+        writer.writerow(map(spreadsheet_text, columns))
+        writer.writerows(map(spreadsheet_text, row) for row in rows)
     elif output_format is Format.JSON:
         keys = distinct_names(columns)
         separator = "["
@@ -82,21 +82,7 @@ def _table_cell(column: str, value: Any) -> str:
         is_rough = column.startswith(("anomaly", "amplitude")) or "_err" in column
         digits = _TABLE_DIGITS.get(column, 3 if is_rough else 5 if column.endswith("mag") else 8)
         return f"{value:.{digits}g}"
-    return _CONTROL_CHARACTERS.sub("?", _text(value))
-
-
-def _text(value: Any) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, dict):
-        return json.dumps(value)
-    return ",".join(map(_text, value)) if isinstance(value, list | tuple) else str(value)
-
-
-def _csv_cell(value: Any) -> str:
-    text = _text(value)
-    holds_text = isinstance(value[0] if isinstance(value, list | tuple) and value else value, str)
-    return f"'{text}" if holds_text and text.startswith(_FORMULA_STARTS) else text
+    return _CONTROL_CHARACTERS.sub("?", cell_text(value))
 
 
 def _json_value(value: Any) -> Any:

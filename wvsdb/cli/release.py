@@ -1,18 +1,24 @@
 """`wvsdb release`."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wvsdb.cli import options
-from wvsdb.cli.output import Format, print_rows, tell
+from wvsdb.cli.output import Format, print_rows, progress, tell
 from wvsdb.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Frozen catalogues that others can cite.")
 
 Name = Annotated[str, typer.Argument(help="The release's name, such as DR1.", show_default=False)]
+Formats = Annotated[
+    str,
+    typer.Option(help="Any of fits, votable, parquet, ecsv, csv, mrt and hats, with commas. Default: all."),
+]
 
+_PROBLEMS_SHOWN = 20
 _STARS_IN_OVERVIEW = 40
 _OMISSIONS = {
     "class": "of other classes",
@@ -41,6 +47,10 @@ def create(
     ] = None,
     where: Annotated[str | None, typer.Option(help="SQL condition on the columns of catalog.")] = None,
     note: Annotated[str | None, typer.Option(help="A description, which exports carry.")] = None,
+    export_to: Annotated[
+        Path | None, typer.Option("--export", help="Also export it, to this new folder.")
+    ] = None,
+    formats: Formats = "",
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
@@ -48,6 +58,12 @@ def create(
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.release.create import EVERY_CLASS, create_release
 
+    if export_to:
+        from wvsdb.workflows.release.export import check_request
+
+        check_request(export_to, _split(formats), overwrite=False)
+    elif formats:
+        raise InputError("--formats is for an export. Add --export FOLDER.")
     thresholds = {}
     for entry in _split(",".join(threshold or ())):
         code, _, value = entry.rpartition("=")
@@ -71,6 +87,80 @@ def create(
         )
     if release.simulated:
         tell("The model was trained on simulated stars, and the release's files will say so.")
+    if export_to:
+        export(name, export_to, formats, url=url)
+
+
+@app.command()
+def export(
+    name: Name,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.", show_default=False)],
+    formats: Formats = "",
+    light_curves: Annotated[bool, typer.Option("--light-curves", help="Also write every exposure.")] = False,
+    features: Annotated[bool, typer.Option("--features", help="Also write every feature.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export in the folder.")] = False,
+    url: options.Url = None,
+) -> None:
+    """Write a release's files, with its manifest, model, validation, acknowledgements and figures."""
+    from wvsdb.workflows.database import open_database
+    from wvsdb.workflows.release.export import HATS, export_release
+
+    with open_database(url) as conn, progress("Exporting") as show:
+        n_rows = export_release(
+            conn,
+            name,
+            folder,
+            _split(formats),
+            light_curves=light_curves,
+            features=features,
+            overwrite=overwrite,
+            progress=show,
+        )
+    tell(f"Wrote release {name}, {n_rows['catalog']:,} stars, to {folder}.")
+    if n_unplaced := n_rows["catalog"] - n_rows.get(HATS, n_rows["catalog"]):
+        tell(f"{n_unplaced:,} stars have no position, and so are not in the HATS copy.")
+
+
+@app.command()
+def verify(
+    target: Annotated[
+        str, typer.Argument(help="An export's folder, or a release's name.", show_default=False)
+    ],
+    sample: Annotated[
+        int,
+        typer.Option(min=0, help="Stars to recompute. With 0 only the files are checked, with no database."),
+    ] = 200,
+    seed: Annotated[int, typer.Option(help="Picks the sample.")] = 0,
+    url: options.Url = None,
+    output_format: options.OutputFormat = Format.TABLE,
+) -> None:
+    """Check an export against its manifest, and recompute a sample from the frozen photometry and model."""
+    from wvsdb.store.releases import list_releases
+    from wvsdb.workflows.database import open_database
+    from wvsdb.workflows.release.manifest import read_manifest
+    from wvsdb.workflows.release.verify import Check, verify_files, verify_release
+
+    folder = Path(target) if Path(target).is_dir() else None
+    checks = [verify_files(folder)] if folder else []
+    if sample or not folder:
+        name = read_manifest(folder)["release"] if folder else target
+        with open_database(url) as conn:
+            if list_releases(conn, name):
+                checks += verify_release(conn, name, sample, seed, folder)
+            elif folder:
+                reason = f"This database has no release {name}. To check only the files, use --sample 0."
+                checks.append(Check("recomputation", not_run=reason))
+            else:
+                raise InputError(
+                    f"{target} is neither a folder nor a release. `wvsdb release list` shows the releases."
+                )
+    rows = [(each.subject, each.n_checked, len(each.problems), each.outcome) for each in checks]
+    print_rows(("check", "n_checked", "n_problems", "outcome"), rows, output_format)
+    for each in checks:
+        for message in (*each.problems[:_PROBLEMS_SHOWN], *filter(None, [each.not_run])):
+            tell(message)
+    if any(each.outcome != "passed" for each in checks):
+        raise typer.Exit(1 if any(each.problems for each in checks) else 3)
 
 
 @app.command("list")

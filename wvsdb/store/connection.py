@@ -58,6 +58,14 @@ def scalar(conn: Connection, query: str, parameters: Any = None) -> Any:
     return row[0] if row else None
 
 
+def go_to_last_rows(cursor: psycopg.Cursor[Any]) -> bool:
+    """Select the result of the last statement that has columns; False if none has."""
+    with_rows = [place for place, result in enumerate(cursor.results()) if result.description]
+    if with_rows:
+        cursor.set_result(with_rows[-1])
+    return bool(with_rows)
+
+
 def fetcher(conn: Connection) -> Callable[[str, Sequence[Any]], list[tuple[Any, ...]]]:
     """The `Fetch` that `wvsdb.store.reading` asks for."""
     return lambda query, parameters: (

@@ -39,14 +39,17 @@ class Sample:
     training_row: int = -1
 
 
-def read_curves(fetch: Fetch, source_ids: Sequence[int]) -> dict[int, StoredCurve]:
-    """The current photometry of those of the sources that exist."""
+def read_curves(
+    fetch: Fetch, source_ids: Sequence[int], states: str = "wvsdb.sources"
+) -> dict[int, StoredCurve]:
+    """The photometry of those of the sources that exist. `states` has a row for each; by default its current one."""
     rows = fetch(
         f"""SELECT s.source_id, s.photometry_version, s.name, s.ra, s."dec", s.position_origin, p.survey, p.band,
             {", ".join(f"array_send(p.{name}) AS {name}" for name in arrays.COLUMNS)}
-        FROM wvsdb.sources AS s
+        FROM {states} AS s
         LEFT JOIN LATERAL (
-            SELECT DISTINCT ON (survey, band) * FROM wvsdb.photometry WHERE source_id = s.source_id
+            SELECT DISTINCT ON (survey, band) * FROM wvsdb.photometry
+            WHERE source_id = s.source_id AND photometry_version <= s.photometry_version
             ORDER BY survey, band, photometry_version DESC
         ) AS p ON true
         WHERE s.source_id = ANY ($1::bigint[])""",

@@ -13,7 +13,9 @@ releases = sa.Table(
     column("release_id", int, "Key of the release.", sa.Identity(), primary_key=True),
     shared("release", unique=True),
     column("note", str, "The curator's description.", nullable=True),
-    column("selection", dict, "Its `classes`, their probability `thresholds`, and any SQL `condition`."),
+    column(
+        "selection", dict, "Its `classes`, `thresholds` (beyond the `model_thresholds`) and SQL `condition`."
+    ),
     shared("model_version", sa.ForeignKey("model_versions.model_version")),
     shared("feature_version"),
     column("wvsdb_version", str, "The version of wvsdb that made the release."),

@@ -46,6 +46,7 @@ def create_release(
         selection: dict[str, Any] = {
             "classes": _chosen_classes(conn, classes),
             "thresholds": _chosen_thresholds(model, thresholds or {}),
+            "model_thresholds": dict(model.thresholds),
             "condition": (condition or "").strip() or None,
         }
         release_id = releases.add_release(conn, name, note, selection)

@@ -1,18 +1,23 @@
 """The texts that a release freezes beside its rows, since later labels and photometry would change them."""
 
 import json
+import logging
 import math
 import textwrap
 from typing import Any
 
 import numpy as np
 
+from wvsdb.errors import InputError
 from wvsdb.science.classification import Model
 from wvsdb.science.learning.metrics import Confusion, Reliability
 from wvsdb.science.lightcurve.curve import WISE
 from wvsdb.store import releases
 from wvsdb.store.connection import Connection
 from wvsdb.store.releases import Release
+from wvsdb.workflows.evaluate import evaluate
+
+log = logging.getLogger(__name__)
 
 # Quotations: the sentences that each source asks a publication to carry.
 _WISE_REQUESTS = {
@@ -41,12 +46,15 @@ _VIZIER_REQUEST = (
 
 def frozen_documents(conn: Connection, release: Release, model: Model) -> dict[str, bytes]:
     """Files for every export of the release, by path."""
-    return {
-        "ACKNOWLEDGEMENTS.txt": _acknowledgements(conn, release).encode(),
-        "validation/out_of_bag.json": (
-            json.dumps(_out_of_bag_scores(release, model), indent=1) + "\n"
-        ).encode(),
-    }
+    scores = _out_of_bag_scores(release, model)
+    try:
+        _, report = evaluate(conn, model)
+    except InputError as error:
+        log.info("The release's validation has only out-of-bag scores. %s", error)
+        report, scores["why_no_test_report"] = {}, str(error)
+    report["out_of_bag.json"] = (json.dumps(scores, indent=1) + "\n").encode()
+    files = {f"validation/{name}": content for name, content in report.items()}
+    return files | {"ACKNOWLEDGEMENTS.txt": _acknowledgements(conn, release).encode()}
 
 
 def _acknowledgements(conn: Connection, release: Release) -> str:

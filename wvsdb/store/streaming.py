@@ -1,0 +1,148 @@
+"""A query's rows as Arrow batches, decoded from binary COPY a column at a time."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import psycopg
+import pyarrow as pa
+from psycopg import pq
+from psycopg.pq.abc import PGresult
+
+from wvsdb.cells import cell_text
+from wvsdb.columns import distinct_names
+from wvsdb.errors import InputError
+from wvsdb.store.connection import Connection
+from wvsdb.store.descriptions import column_comments, column_names
+
+BATCH_ROWS = 8192
+_COPY_HEADER_BYTES = 19
+_KINDS = {
+    "bool": "bool",
+    "int2": "int16",
+    "int4": "int32",
+    "int8": "int64",
+    "float4": "float32",
+    "float8": "float64",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ResultColumn:
+    name: str
+    sql_type: str  # `array` for any array; empty for a user's type
+    comment: str | None
+
+    @property
+    def kind(self) -> str:
+        """Arrow's type for it. Whatever is not a plain number comes as text, `numeric` too."""
+        return _KINDS.get(self.sql_type, "string")
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    columns: list[ResultColumn]
+    batches: Iterator[Any]
+
+
+def stream_rows(conn: Connection, query: str) -> Rows:
+    """The rows of a SELECT, which runs as they are read. The connection is busy until then."""
+    query = query.rstrip("; \t\r\n")
+    subquery = f"({query}\n) AS query"
+    for statement in (f"SELECT FROM {subquery}", query):
+        if (prepared := conn.pgconn.prepare(b"", statement.encode())).status != pq.ExecStatus.COMMAND_OK:
+            raise psycopg.errors.error_from_result(prepared)
+    columns = _describe(conn, conn.pgconn.describe_prepared(b""))
+    if not columns:
+        raise InputError("The query has no columns.")
+    aliases = [f"c{place}" for place in range(len(columns))]
+    values = [_as_sent(alias, column) for alias, column in zip(aliases, columns, strict=True)]
+    copy = (
+        f"COPY (SELECT {', '.join(values)} FROM {subquery} ({', '.join(aliases)})) TO STDOUT (FORMAT binary)"
+    )
+    return Rows(columns, _copied(conn, copy, columns))
+
+
+def fetched_rows(cursor: psycopg.Cursor[Any]) -> Rows:
+    """The same for the result of a statement that has run, and that COPY could not take."""
+    assert cursor.pgresult is not None
+    columns = _describe(cursor.connection, cursor.pgresult)
+
+    def batches() -> Iterator[Any]:
+        while rows := cursor.fetchmany(BATCH_ROWS):
+            arrays = [
+                pa.array(map(_as_text, values) if column.kind == "string" else values, column.kind)
+                for column, values in zip(columns, zip(*rows, strict=True), strict=True)
+            ]
+            yield pa.record_batch(arrays, [column.name for column in columns])
+
+    return Rows(columns, batches())
+
+
+def _describe(conn: Connection, result: PGresult) -> list[ResultColumn]:
+    types = [psycopg.postgres.types.get(result.ftype(place)) for place in range(result.nfields)]
+    sql_types = [
+        "" if info is None else info.name if info.oid == result.ftype(place) else "array"
+        for place, info in enumerate(types)
+    ]
+    details = zip(distinct_names(column_names(result)), sql_types, column_comments(conn, result), strict=True)
+    return list(itertools.starmap(ResultColumn, details))
+
+
+def _as_sent(alias: str, column: ResultColumn) -> str:
+    if column.sql_type == "array":
+        return f"array_to_string({alias}, ',', '')"
+    if column.sql_type in ("date", "timestamp", "timestamptz"):
+        return f"to_json({alias}) #>> '{{}}'"  # ISO 8601, whatever the DateStyle
+    return f"{alias}::text" if column.kind == "string" else alias
+
+
+def _as_text(value: Any) -> str | None:
+    if hasattr(value, "isoformat"):
+        return str(value.isoformat())
+    return None if value is None else cell_text(value)
+
+
+def _copied(conn: Connection, statement: str, columns: Sequence[ResultColumn]) -> Iterator[Any]:
+    with conn.cursor().copy(statement) as copy:
+        # The server sends a message a row. The first also has the header, and a last one is the trailer.
+        messages = itertools.chain([memoryview(copy.read())[_COPY_HEADER_BYTES:]], copy)
+        while rows := list(itertools.islice(messages, BATCH_ROWS)):
+            if len(rows[-1]) == 2:
+                rows.pop()
+            if rows:
+                yield _decode(rows, columns)
+
+
+def _decode(rows: Sequence[Any], columns: Sequence[ResultColumn]) -> Any:
+    """A row is a count of fields, then for each its size (-1 for NULL) and bytes. All rows advance together."""
+    data = b"".join([*rows, bytes(8)])  # so that the value of a last NULL can be read, and masked
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    places = lengths.cumsum() - lengths + 2
+    size_at = _at_every_byte(data, "int32")
+    arrays = []
+    for column in columns:
+        sizes = size_at[places].astype(np.int64)
+        starts = places + 4
+        places = starts + np.maximum(sizes, 0)
+        is_null = sizes < 0
+        if column.kind == "string":
+            # Every other string of this array is the stretch between two values.
+            edges = pa.py_buffer(np.column_stack([starts, places]))
+            stretches = pa.Array.from_buffers(
+                pa.large_string(), 2 * len(rows) - 1, [None, edges, pa.py_buffer(data)]
+            )
+            arrays.append(
+                stretches.take(pa.array(np.arange(0, 2 * len(rows), 2), mask=is_null)).cast(pa.string())
+            )
+        else:
+            values = _at_every_byte(data, column.kind)[starts].astype(column.kind)
+            arrays.append(pa.array(values, mask=is_null if is_null.any() else None))
+    return pa.record_batch(arrays, [column.name for column in columns])
+
+
+def _at_every_byte(data: bytes, kind: str) -> np.ndarray:
+    """Overlapping numbers: item i is the one that starts at byte i."""
+    return np.ndarray(len(data) - 7, np.dtype(kind).newbyteorder(">"), data, strides=(1,))

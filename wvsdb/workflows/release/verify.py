@@ -1,0 +1,215 @@
+"""Check an export against its manifest, and a release against its own photometry and model."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wvsdb.columns import Row
+from wvsdb.errors import InputError, ModelError
+from wvsdb.formats.export import SUFFIXES
+from wvsdb.formats.table import open_table
+from wvsdb.science.classification import Model, decide
+from wvsdb.science.features import FEATURE_VERSION, FEATURES, Measurement
+from wvsdb.store import releases
+from wvsdb.store.connection import Connection, fetcher
+from wvsdb.store.files import checksum
+from wvsdb.store.reading import read_model
+from wvsdb.store.releases import Release
+from wvsdb.workflows.analysis import catalog_row, feature_row, measure_curve, or_none
+from wvsdb.workflows.release import manifest
+
+# Another processor may round the last bits of the search's single-precision sums differently. That moves a fitted
+# value a little, and a feature that lies on a split can then change a few of the trees' votes.
+FEATURE_TOLERANCE = 1e-3  # of a value's size, or of 1 if that is larger
+VOTE_TOLERANCE = 0.02  # in probabilities and the anomaly score
+PERIOD_TOLERANCE = 1e-6  # of the period; or 0.1 of its uncertainty, if that is larger
+EPOCH_TOLERANCE_DAYS = 1e-3
+
+_FROM_A_PERSONS_CLASS = ("class", "subclass", "probability", "class_origin")
+_FROM_A_PERSONS_PERIOD = (
+    *("period_days", "period_err_days", "period_verdict", "period_origin"),
+    *("rival_period_days", "rival_kind", "second_period_days", "epoch_bjd"),
+)
+_NOT_COMPUTED = ("source_id", "name", "ra", "dec", "label", "label_origin", "sample", "probabilities")
+_COMPARED_WITH_FILES = ("ra", "dec", "probability", "period_days", "epoch_bjd", "amplitude_mag")
+_READABLE_FORMATS = ("parquet", "fits", "csv", "ecsv", "votable")  # quickest first
+_STARS_AT_ONCE = 64
+
+
+@dataclass
+class Check:
+    subject: str
+    n_checked: int = 0
+    problems: list[str] = field(default_factory=list)
+    not_run: str | None = None  # why
+
+    @property
+    def outcome(self) -> str:
+        return "failed" if self.problems else "not run" if self.not_run else "passed"
+
+
+def verify_files(folder: Path) -> Check:
+    """That the folder has the manifest's files, unchanged, and no others."""
+    listed, present = manifest.read_manifest(folder)["files"], manifest.files_in(folder)
+    check = Check("files against the manifest", len(listed))
+    for name in sorted(listed | present):
+        if name not in listed:
+            check.problems.append(f"{name} is not in the manifest.")
+        elif name not in present or not present[name].is_file():
+            check.problems.append(f"{name} is missing.")
+        elif (present[name].stat().st_size, checksum(present[name])) != (
+            listed[name]["bytes"],
+            listed[name]["sha256"],
+        ):
+            check.problems.append(f"{name} differs from its checksum.")
+    return check
+
+
+def verify_release(
+    conn: Connection, name: str, n_stars: int, seed: int = 0, folder: Path | None = None
+) -> list[Check]:
+    """Recompute a seeded sample of the release's stars. With `folder`, also hold that export to the database."""
+    release = releases.read_release(conn, name)
+    places = random.Random(seed).sample(range(release.n_stars), min(n_stars, release.n_stars))
+    stars = releases.stars_at(conn, release, places)
+    checks = [_compare_export(folder, release, stars)] if folder else []
+    return [*checks, *_recompute(conn, release, stars)]
+
+
+def _compare_export(folder: Path, release: Release, stars: Sequence[Row]) -> Check:
+    """A file that was edited along with its checksum passes `verify_files`, but not this."""
+    check = Check("export against the database")
+    written = manifest.read_manifest(folder)
+    check.problems = [
+        f"The manifest's {key} is {written.get(key)!r}, and the database's {value!r}."
+        for key, value in manifest.describe(release).items()
+        if written.get(key) != value
+    ]
+    paths = [folder / f"catalog{SUFFIXES[each]}" for each in _READABLE_FORMATS]
+    path = next((path for path in paths if path.is_file()), None)
+    if path is None:
+        check.subject = "manifest against the database"
+        check.n_checked = 1
+        return check
+    try:
+        exported = dict(_rows_in(path, [star["source_id"] for star in stars]))
+    except InputError as error:
+        check.problems.append(str(error))
+        return check
+    for star in stars:
+        check.n_checked += 1
+        if star["source_id"] not in exported:
+            check.problems.append(f"{star['name']} is not in {path.name}.")
+        check.problems += [
+            f"{star['name']}: {column} is {value!r} in {path.name}, and {star[column]!r} in the database."
+            for column, value in exported.get(star["source_id"], {}).items()
+            if value != star[column]
+        ]
+    return check
+
+
+def _rows_in(path: Path, source_ids: Sequence[int]) -> Iterator[tuple[int, Row]]:
+    table = open_table(path)
+    columns = {column.name: column for column in table.columns}
+    wanted = ("source_id", "class", *_COMPARED_WITH_FILES)
+    if lacking := [name for name in wanted if name not in columns]:
+        raise InputError(f"{path.name} has no column {lacking[0]}.")
+    for chunk in table.chunks(columns[name] for name in wanted):
+        ids = chunk.text(columns["source_id"]).to_numpy(zero_copy_only=False).astype(str)
+        numbers = {name: chunk.numbers(columns[name]) for name in _COMPARED_WITH_FILES}
+        classes = chunk.text(columns["class"])
+        for place in np.flatnonzero(np.isin(ids, np.array(source_ids, str))).tolist():
+            row: Row = {name: or_none(float(values[place])) for name, values in numbers.items()}
+            yield int(ids[place]), row | {"class": classes[place].as_py()}
+
+
+def _recompute(conn: Connection, release: Release, stars: Sequence[Row]) -> list[Check]:
+    measured, decided = Check("features from the photometry"), Check("classes and periods from the model")
+    if release.feature_version != FEATURE_VERSION:
+        measured.not_run = (
+            f"The release has features of version {release.feature_version}, and this wvsdb measures version "
+            f"{FEATURE_VERSION}; wvsdb {release.wvsdb_version} can recompute them. The model got the stored ones."
+        )
+    try:
+        model = read_model(fetcher(conn), release.model_version)
+        model.columns  # noqa: B018
+    except ModelError as error:
+        decided.not_run = str(error)
+    for start in range(0, len(stars), _STARS_AT_ONCE):
+        batch = stars[start : start + _STARS_AT_ONCE]
+        source_ids = [star["source_id"] for star in batch]
+        curves = releases.frozen_curves(conn, release, source_ids)
+        stored = releases.frozen_features(conn, release, source_ids)
+        for star in batch:
+            source_id = star["source_id"]
+            if source_id not in stored:
+                measured.problems.append(f"{star['name']}: its features are gone.")
+                continue
+            measurement = _as_measurement(stored[source_id])
+            if not measured.not_run:
+                measurement = measure_curve(curves[source_id])
+                measured.n_checked += 1
+                measured.problems += _differences(star["name"], stored[source_id], feature_row(measurement))
+            if not decided.not_run:
+                decided.n_checked += 1
+                decided.problems += _differences(star["name"], *_decided(model, star, measurement))
+    return [measured, decided]
+
+
+def _as_measurement(row: Row) -> Measurement:
+    values = np.array([row[feature.name] for feature in FEATURES], np.float64)
+    return Measurement(values, tuple(row["flags"]), row["system"], row["period_verdict"], row["rival_kind"])
+
+
+def _decided(model: Model, star: Row, measurement: Measurement) -> tuple[Row, Row]:
+    """The star's frozen row and the model's answer now, without what a person set."""
+    [decision] = decide(model, [measurement], training_rows=[star["training_row"]])
+    left_out = [*_NOT_COMPUTED]
+    if star["class_origin"] != "model":
+        left_out += _FROM_A_PERSONS_CLASS
+    if star["period_origin"] not in (None, "model") or (
+        star["class_origin"] != "model" and not star["period_days"]
+    ):
+        left_out += _FROM_A_PERSONS_PERIOD
+    frozen = star | {"flags": [flag for flag in star["flags"] if flag != "stale"]}
+    found = {
+        name: value
+        for name, value in catalog_row(model, measurement, decision).items()
+        if name not in left_out
+    }
+    for row, probabilities in ((frozen, star["probabilities"]), (found, decision.probabilities)):
+        row |= {
+            f"p_{code.lower()}": probabilities.get(code)
+            for code in model.classes
+            if f"p_{code.lower()}" not in row
+        }
+    return frozen, found
+
+
+def _differences(star_name: str, frozen: Row, found: Row) -> list[str]:
+    differing = [
+        f"{name} is {frozen[name]!r}, recomputed {value!r}"
+        for name, value in found.items()
+        if not _agree(name, frozen, value)
+    ]
+    more = f"; and {len(differing) - 3} more" if len(differing) > 3 else ""
+    return [f"{star_name}: {'; '.join(differing[:3])}{more}."] if differing else []
+
+
+def _agree(name: str, frozen: Mapping[str, Any], value: Any) -> bool:
+    expected = frozen[name]
+    if expected == value or not (isinstance(expected, float) and isinstance(value, float)):
+        return bool(expected == value)
+    if name.startswith("p_") or name in ("probability", "anomaly_score"):
+        tolerance = VOTE_TOLERANCE
+    elif name.endswith("period_days"):
+        tolerance = max(PERIOD_TOLERANCE * expected, 0.1 * (frozen["period_err_days"] or 0))
+    elif name.endswith("_bjd"):
+        tolerance = EPOCH_TOLERANCE_DAYS * max(frozen["period_days"] or 0, 1)
+    else:
+        tolerance = FEATURE_TOLERANCE * max(abs(expected), 1)
+    return abs(expected - value) <= tolerance
