@@ -125,6 +125,7 @@ def test_a_constant_shows_no_period(toy_model):
     ("code", "n_minima", "period_days", "verdict", "rival_kind", "epoch"),
     [
         ("EW", 1, 0.8, "ambiguous", "half", 2),
+        ("EA", 1, 0.8, "ambiguous", "half", 2),
         ("EW", 2, 0.4, "secure", None, 2),
         ("RR", 2, 0.2, "ambiguous", "double", 3),
         ("RR", 1, 0.4, "secure", None, 3),

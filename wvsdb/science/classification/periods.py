@@ -54,8 +54,8 @@ def ephemeris_for(class_code: str, measurement: Measurement) -> Ephemeris:
 
 
 def _factor(class_code: str, period_days: float, n_minima: float) -> float:
-    """A contact binary has two minima a period, and a pulsator one. An Algol's second may be unseen."""
-    if class_code == "EW" and n_minima == 1:
+    """A binary has two minima a period, and a pulsator one. Twin eclipses are commoner than an unseen one."""
+    if class_code in ECLIPSING_CODES and n_minima == 1:
         return 2
     is_rv_tauri = class_code == "CEP" and period_days > _SHORTEST_RV_TAURI_DAYS
     return 0.5 if class_code in PULSATING_CODES and n_minima == 2 and not is_rv_tauri else 1
