@@ -38,6 +38,7 @@ def test_a_star_gets_the_same_answer_alone_and_in_a_batch(toy_model, toy_trainin
         ({"system": "WISE W1"}, "untrained_survey"),
         ({"verdict": "none", "variability_sigma": 1.0}, "not_variable"),
         ({"verdict": "none"}, "not_variable"),
+        ({"cycle_days": 0.131, "variability_sigma": 2.0}, "not_variable"),
     ],
 )
 def test_where_the_model_does_not_apply_there_is_no_class_or_probability(toy_model, changes, reason):

@@ -13,6 +13,7 @@ from wvsdb.science.classes import UNKNOWN
 from wvsdb.science.classification.model import Model, vote_shares
 from wvsdb.science.classification.periods import Ephemeris, ephemeris_for
 from wvsdb.science.features import Measurement
+from wvsdb.science.lightcurve.curve import WISE
 
 # Why a star is unknown.
 TOO_FEW_POINTS = "too_few_points"
@@ -28,6 +29,8 @@ PERIOD_FROM_CLASS = "period_from_class"
 # With no period, a periodic class needs this `variability_sigma`. Under 1 % of constants reach the higher
 # limit, which is all that protects a forest that has never seen one.
 MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
+# WISE's scans repeat every second orbit, and so do their faults. A period there is no proof of variation.
+_TWO_ORBITS_DAYS = (0.125, 0.137)
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,5 +141,10 @@ def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
     if measurement.system not in model.systems:
         return UNTRAINED_SURVEY
     least_sigma = MIN_VARIABILITY_SIGMA if "CST" in model.classes else MIN_VARIABILITY_SIGMA_UNAIDED
-    varies = measurement.period_verdict != "none" or measurement["variability_sigma"] >= least_sigma
+    is_scan_pattern = (
+        measurement.system.startswith(WISE)
+        and _TWO_ORBITS_DAYS[0] < measurement["cycle_days"] < _TWO_ORBITS_DAYS[1]
+    )
+    has_period = measurement.period_verdict != "none" and not is_scan_pattern
+    varies = has_period or measurement["variability_sigma"] >= least_sigma
     return NOT_VARIABLE if code in model.periodic_classes and not varies else None
