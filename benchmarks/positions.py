@@ -4,7 +4,8 @@
 
 The sources and their results are random numbers, stored in random order in a temporary database. A tenth lie
 in a band two degrees wide, as crowded as the Galactic plane is. Every time is the least of several, taken in
-turns, and includes planning.
+turns, and includes planning. Against q3c it is CPU time; against STILTS and the unindexed scan, which use several
+cores, it is elapsed time.
 """
 
 import shutil
@@ -24,7 +25,7 @@ from wvsdb.workflows.database import install_schema
 
 N_TARGETS = 100_000
 N_CONES = 300
-ROUNDS = 5
+ROUNDS = 3
 MATCH_ARCSEC = 2.5
 
 FILL = """
@@ -65,13 +66,19 @@ def by_hand(mode, table, columns):
     return queries
 
 
-def least_seconds(*tasks):
+def least_seconds(*tasks, clock=time.perf_counter):
     times = np.empty((ROUNDS, len(tasks)))
     for turn, place in np.ndindex(times.shape):
-        start = time.perf_counter()
+        start = clock()
         tasks[place]()
-        times[turn, place] = time.perf_counter() - start
+        times[turn, place] = clock() - start
     return times.min(axis=0)
+
+
+def cpu_clock(conn):
+    """CPU seconds of this process and its backend, which other work on the machine hardly disturbs."""
+    backend = Path(f"/proc/{conn.info.backend_pid}/schedstat")
+    return lambda: time.process_time() + int(backend.read_text().split()[0]) / 1e9
 
 
 def time_cones(conn):
@@ -84,7 +91,8 @@ def time_cones(conn):
         return lambda: [[row[1:] for row in conn.execute(query.format(*centre))] for centre in centres]
 
     assert search(ours)() == search(radial)()
-    return ("cone, 10 arcsec", "q3c_radial_query", *least_seconds(search(ours), search(radial)) / N_CONES)
+    seconds = least_seconds(search(ours), search(radial), clock=cpu_clock(conn)) / N_CONES
+    return "cone, 10 arcsec", "q3c_radial_query", *seconds
 
 
 def time_match(conn, mode, whole_rows):
@@ -103,7 +111,7 @@ def time_match(conn, mode, whole_rows):
         with conn.transaction(force_rollback=True):
             counts.add(conn.execute(f"CREATE TEMP TABLE matched AS {query}").rowcount)
 
-    seconds = least_seconds(*(lambda query=query: store(query) for query in queries))
+    seconds = least_seconds(*(lambda query=query: store(query) for query in queries), clock=cpu_clock(conn))
     assert len(counts) == 1
     what = "all columns" if whole_rows else "ids only"
     return f"crossmatch, {mode}, {what}", "best q3c_join", seconds[0], seconds[1:].min()
@@ -153,7 +161,14 @@ def time_filter(conn):
 
 
 def fill(conn, n_sources):
+    # Building indexes afterwards takes a fraction of the time.
+    indexes = conn.execute(
+        """SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
+        WHERE indrelid IN ('wvsdb.sources'::regclass, 'wvsdb.current_results'::regclass) AND NOT indisunique"""
+    ).fetchall()
+    conn.execute("; ".join(f"DROP INDEX {name}" for name, _ in indexes))
     conn.execute(FILL.format(n_sources=n_sources, n_targets=N_TARGETS))
+    conn.execute("; ".join(definition for _, definition in indexes))
     conn.execute("VACUUM ANALYZE")
     conn.execute("CHECKPOINT")
 

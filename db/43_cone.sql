@@ -36,7 +36,7 @@ BEGIN
     radius_arcsec := wvsdb.checked_radius(radius_arcsec);
     RETURN QUERY
     SELECT near.separation_arcsec, c.*
-    FROM wvsdb.sources_within(ra_deg, dec_deg, radius_arcsec) AS near,
+    FROM (SELECT * FROM wvsdb.sources_within(ra_deg, dec_deg, radius_arcsec) ORDER BY source_id) AS near,
         LATERAL (SELECT * FROM wvsdb.catalog WHERE source_id = near.source_id OFFSET 0) AS c
     ORDER BY near.separation_arcsec, near.source_id;
 END

@@ -17,7 +17,8 @@ SELECT m.input_number, m.input_id, m.input_ra, m.input_dec, m.separation_arcsec,
 FROM wvsdb.match_pair AS m, wvsdb.catalog AS c;
 COMMENT ON VIEW wvsdb.crossmatch_row IS 'The columns that `crossmatch` returns. It has no rows.';
 
--- A target with a NULL position matches nothing.
+-- A target with a NULL position matches nothing. Targets are probed in the order of the q3c index, and pairs come in
+-- the order of the catalogue's key: walking each index forwards saves far more than the sorts cost.
 CREATE OR REPLACE FUNCTION wvsdb.match_pairs(
     targets wvsdb.match_targets, radius_arcsec float8, mode text, keep_unmatched boolean)
 RETURNS SETOF wvsdb.match_pair
@@ -32,7 +33,7 @@ BEGIN
         RAISE EXCEPTION 'keep_unmatched is NULL; it must be true or false.' USING ERRCODE = 'invalid_parameter_value';
     END IF;
     matches := CASE
-        WHEN lower(mode) = 'all' THEN format('SELECT * FROM %s ORDER BY 2, 1', format(within, '$4'))
+        WHEN lower(mode) = 'all' THEN format('SELECT * FROM %s', format(within, '$4'))
         WHEN lower(mode) = 'brightest' THEN format(
             'SELECT * FROM %s ORDER BY coalesce(
                 (SELECT w1_mag FROM wvsdb.current_results WHERE source_id = near.source_id),
@@ -56,8 +57,9 @@ BEGIN
             SELECT *, wvsdb.wrap_longitude(ra) AS wrapped_ra
             FROM (SELECT unnest($1), unnest($2), unnest($3), generate_series(1::bigint, cardinality($1)))
                 AS given (ra, "dec", id, number)
-            OFFSET 0) AS t
-        %s JOIN LATERAL (%s) AS m ON true',
+            ORDER BY q3c_ang2ipix(wvsdb.wrap_longitude(ra), "dec")) AS t
+        %s JOIN LATERAL (%s) AS m ON true
+        ORDER BY m.source_id',
         CASE WHEN keep_unmatched THEN 'LEFT' END, matches)
     USING targets.ra, targets."dec", targets.input_id, radius;
 END
@@ -161,10 +163,10 @@ BEGIN ATOMIC
     SELECT m.input_number, m.input_id, m.input_ra, m.input_dec, m.separation_arcsec, c.*
     FROM wvsdb.match_pairs(
         wvsdb.table_targets(targets, id_column, ra_column, dec_column), radius_arcsec, mode, keep_unmatched
-    ) WITH ORDINALITY AS m
+    ) AS m
     -- Taking source_id from the pair lets the planner drop the catalogue when no other column is used.
     CROSS JOIN LATERAL (SELECT * FROM (SELECT m.source_id) AS pair LEFT JOIN wvsdb.catalog USING (source_id)) AS c
-    ORDER BY m.ordinality;
+    ORDER BY m.input_number, m.separation_arcsec, m.source_id;
 END;
 COMMENT ON FUNCTION wvsdb.crossmatch(regclass, float8, text, boolean, text, text, text) IS
     'Catalogue rows within a radius of each row of a table or view: the nearest, the brightest in W1, or all.';
@@ -176,11 +178,10 @@ RETURNS SETOF wvsdb.crossmatch_row
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT m.input_number, m.input_id, m.input_ra, m.input_dec, m.separation_arcsec, c.*
-    FROM wvsdb.match_pairs(wvsdb.array_targets(ra_deg, dec_deg, ids), radius_arcsec, mode, keep_unmatched)
-        WITH ORDINALITY AS m
+    FROM wvsdb.match_pairs(wvsdb.array_targets(ra_deg, dec_deg, ids), radius_arcsec, mode, keep_unmatched) AS m
     -- Taking source_id from the pair lets the planner drop the catalogue when no other column is used.
     CROSS JOIN LATERAL (SELECT * FROM (SELECT m.source_id) AS pair LEFT JOIN wvsdb.catalog USING (source_id)) AS c
-    ORDER BY m.ordinality;
+    ORDER BY m.input_number, m.separation_arcsec, m.source_id;
 END;
 COMMENT ON FUNCTION wvsdb.crossmatch(float8[], float8[], float8, text, boolean, text[]) IS
     'The same for arrays of ICRS positions.';
