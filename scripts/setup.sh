@@ -2,6 +2,7 @@
 # Create .venv and install wvsdb in it, with the extras named in $1. Needs no root where Python 3.11 exists.
 set -eu
 cd "$(dirname "$0")/.."
+certificates=/etc/ssl/certs/ca-certificates.crt
 
 suitable_python() {
     # The system's interpreter comes first: PL/Python embeds it, so the server can share its libraries.
@@ -15,18 +16,23 @@ suitable_python() {
 
 # Debian and Ubuntu leave ensurepip out of python3, but their pip wheel runs from wherever it is unpacked.
 install_pip_from_apt() {
+    if [ ! -f "$certificates" ]; then
+        echo "pip needs the system's certificates. Ask an administrator to install ca-certificates." >&2
+        exit 1
+    fi
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     mkdir -p "$scratch/lists/partial"
     set -- -qq -o "Dir::State::Lists=$scratch/lists" -o "Dir::Cache=$scratch"
-    (cd "$scratch" && apt-get "$@" update && apt-get "$@" download python3-pip-whl && dpkg --extract ./*.deb .)
+    apt-get "$@" update || true
+    (cd "$scratch" && apt-get "$@" download python3-pip-whl && dpkg --extract ./*.deb .)
     wheel=$(echo "$scratch"/usr/share/python-wheels/pip-*.whl)
     .venv/bin/python "$wheel/pip" install --quiet --no-index "$wheel"
 }
 
 if ! .venv/bin/python -m pip --version >/dev/null 2>&1; then
-    if ! suitable_python && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
-        apt-get update -qq
+    if ! { suitable_python && [ -f "$certificates" ]; } && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+        apt-get update -qq || true # one broken third-party source fails it
         DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends python3-venv ca-certificates
     fi
     if ! suitable_python; then
