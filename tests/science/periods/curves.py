@@ -8,7 +8,7 @@ def wise_times(rng, visits=23, per_visit=14):
     times = []
     for visit in range(visits):
         orbits = np.cumsum(rng.choice([1, 2], per_visit))
-        times.append(55300 + 182.3 * visit + rng.uniform(-3, 3) + orbits * (0.066 - 0.00007 * visit))
+        times.append(55300 + 182.3 * visit + rng.uniform(-15, 15) + orbits * (0.066 - 0.00007 * visit))
     return np.concatenate(times)
 
 

@@ -15,7 +15,7 @@ from wvsdb.science.periods.checks import checked_band, checked_range, fits_grid_
 from wvsdb.science.periods.eclipses import EPOCH
 from wvsdb.science.periods.evidence import Trial, fit_aperiodic
 from wvsdb.science.periods.gls import NO_PEAK, PAPER_MAX_PERIOD, PAPER_MIN_PERIOD, search_peak, varies
-from wvsdb.science.periods.series import merge_bands
+from wvsdb.science.periods.series import merge_bands, without_placeholders, working_variance
 from wvsdb.science.periods.solution import FoldedFit, PeriodSolution
 from wvsdb.science.periods.trials import periodic_part, search_trials
 from wvsdb.science.periods.verdict import weigh
@@ -27,23 +27,20 @@ CURVE_PHASES = np.arange(1024) / 1024
 
 
 @kernel(fastmath=True)
-def _scale_to_band(model: Floats, mag: Floats, err: Floats) -> tuple[float, float]:
+def _scale_to_band(model: Floats, mag: Floats, variance: Floats) -> tuple[float, float]:
     """The offset and gain that fit a curve to one band, discounting outliers."""
-    offset, gain, limit = 0.0, 1.0, 1e100
+    offset, gain, limit = 0.0, 1.0, 1e200
     for _ in range(4):
         n = x = y = xx = xy = scatter = 0.0
         for i in range(len(mag)):
-            weight = (
-                min(1.0, limit / max(((mag[i] - offset - gain * model[i]) / err[i]) ** 2, 1e-30))
-                / err[i] ** 2
-            )
+            weight = 1 / max(variance[i], (mag[i] - offset - gain * model[i]) ** 2 / limit)
             n, x, y = n + weight, x + weight * model[i], y + weight * mag[i]
             xx, xy = xx + weight * model[i] ** 2, xy + weight * model[i] * mag[i]
         # A band that misses the eclipses keeps the common amplitude.
-        gain = (xy - x * y / n + 4) / (xx - x * x / n + 4)
+        gain = (xy - x * y / n + 4) / (max(xx - x * x / n, 0.0) + 4)
         offset = (y - gain * x) / n
         for i in range(len(mag)):
-            scatter += abs(mag[i] - offset - gain * model[i]) / err[i]
+            scatter += abs(mag[i] - offset - gain * model[i]) / np.sqrt(variance[i])
         limit = max(3.5 * scatter / len(mag), 1e-15) ** 2
     return offset, gain
 
@@ -54,11 +51,14 @@ def _folded_fits(best: Trial, zero_time: float, bands: list[Band]) -> list[Folde
     mag = periodic_part(best, start + period * CURVE_PHASES)
     first = int(mag.argmax() if best.eclipsing else mag.argmin())
     mag, epoch = np.concatenate((mag[first:], mag[:first])), zero_time + start + period * first / len(mag)
-    scales = (_scale_to_band(periodic_part(best, b.time - zero_time), b.mag, b.err) for b in bands)
+    scales = (
+        _scale_to_band(periodic_part(best, b.time - zero_time), b.mag, working_variance(b)) for b in bands
+    )
     return [FoldedFit(period, epoch, offset + gain * mag) for offset, gain in scales]
 
 
 def _adopt(bands: list[Band], min_period: float, max_period: float) -> PeriodSolution:
+    bands = [without_placeholders(band) for band in bands]
     series, zero_time = merge_bands(bands[0], bands[1] if len(bands) > 1 else None, min_period)
     span_days = 2 * float(series.time[-1])
     if not varies(series.time, series.value, MIN_TIMES) or not fits_grid_limit(span_days, min_period):
@@ -69,7 +69,7 @@ def _adopt(bands: list[Band], min_period: float, max_period: float) -> PeriodSol
     aperiodic = fit_aperiodic(series)
     if not (trials := search_trials(series, aperiodic, limits)):
         return PeriodSolution(false_alarm_probability=1.0)
-    best, solution = weigh(series, aperiodic, trials)
+    best, solution = weigh(series, aperiodic, trials, limits[0])
     fits = _folded_fits(best, zero_time, bands)
     epoch = math.nan if solution.verdict == "none" else fits[0].epoch
     return replace(solution, epoch=epoch, fit=fits[0], fit2=fits[1] if len(fits) > 1 else None)

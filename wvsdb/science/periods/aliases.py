@@ -25,6 +25,23 @@ def alias_frequencies(wave_frequency: float, wise: bool) -> dict[RivalKind, list
     }
 
 
+def strong_aliases(wave_frequency: float, wise: bool) -> list[float]:
+    """For WISE, the nearest six-month aliases; from the ground, those by sidereal days, solar days and years."""
+    if wise:
+        offsets = [2 * k / YEAR_DAYS for k in (1, 2, 3)]
+    else:
+        offsets = [days / SIDEREAL_DAYS + years / YEAR_DAYS for days in (0, 1, 2) for years in (-1, 0, 1)][2:]
+    return [abs(wave_frequency + sign * offset) for offset in offsets for sign in (-1, 1)]
+
+
+def slowest_alias(wave_frequency: float, wise: bool) -> float:
+    """The lowest frequency that one rhythm of the cadence turns into this one, or itself."""
+    nearest = (
+        min(round(wave_frequency / spacing), count) * spacing for _, spacing, count, _ in _rhythms(wise)
+    )
+    return min(abs(wave_frequency - multiple) for multiple in nearest)
+
+
 def name_alias(wave_frequency: float, other: float, wise: bool, resolution: float) -> RivalKind:
     """How the cadence turns one wave's frequency into another's, given the width of a peak."""
     for kind, spacing, multiples, width in _rhythms(wise):

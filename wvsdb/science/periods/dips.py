@@ -12,11 +12,11 @@ from wvsdb.science.arrays import Floats, Floats32
 from wvsdb.science.kernels import kernel
 from wvsdb.science.periods.eclipses import typical_half_width
 from wvsdb.science.periods.peaks import leading_peaks
-from wvsdb.science.periods.series import Series, quantiles
+from wvsdb.science.periods.series import Series, number_visits, quantiles
 
 DIP_SIGMAS = 3.0
 NEIGHBOUR_DAYS = 0.02  # no eclipse starts and ends within this time
-SAME_DIP_DAYS = 0.3
+SAME_DIP_DAYS, SEASON_GAP_DAYS = 0.3, 40.0
 MIN_DIPS, MAX_DIPS, MAX_ANCHORS, N_COMBS = 3, 14, 4, 80
 TIMING = 0.04  # a dip's phase scatters by this times the root of the comb's frequency
 MAX_COMB_FREQUENCY = 4.5  # closer binaries vary smoothly, and the periodogram finds them
@@ -29,7 +29,7 @@ STRETCH = 1024
 def _group_dips(time: Floats, depth: Floats, sigma: Floats) -> tuple[Floats, Floats]:
     """Rows of time and strength for each run of faint points; and the depths that can be believed."""
     dips, believed = np.zeros((len(time), 2)), np.empty(len(time))
-    count, weight, last = 0, 0.0, -2
+    count, weight, deepest, second, last = 0, 0.0, 0.0, 0.0, -2
     for i in range(len(time)):
         support = -np.inf
         for j in (i - 1, i + 1):
@@ -38,22 +38,42 @@ def _group_dips(time: Floats, depth: Floats, sigma: Floats) -> tuple[Floats, Flo
         believed[i] = max(min(depth[i], support) if support > -np.inf else depth[i], -DIP_SIGMAS * sigma[i])
         if believed[i] > DIP_SIGMAS * sigma[i]:
             if last < i - 2 or time[i] - time[last] > SAME_DIP_DAYS:
-                count, weight = count + 1, 0.0
+                count, weight, deepest, second = count + 1, 0.0, 0.0, 0.0
             weight += believed[i] ** 2
             dips[count - 1, 0] += (time[i] - dips[count - 1, 0]) * believed[i] ** 2 / weight
-            dips[count - 1, 1] = max(dips[count - 1, 1], believed[i] - 2 * sigma[i])
+            excess = believed[i] - 2 * sigma[i]
+            deepest, second = max(deepest, excess), max(second, min(deepest, excess))
+            dips[count - 1, 1] = deepest + second  # so that a lone bad frame ranks low
             last = i
     return dips[:count], believed
 
 
-def find_dips(series: Series, residual: Floats) -> tuple[Floats, Floats, float]:
-    """The times of the strongest dips, each point's believable depth, and the level it is counted from."""
-    (level,) = quantiles(residual, 0.45)
+def _bright_side_sigma(depth: Floats, err: Floats) -> float:
+    """The noise in units of `err`, from the side that eclipses leave alone."""
+    bright, middle = quantiles(depth / err, 0.1, 0.45)
+    return (middle - bright) / 1.16
+
+
+def _light_outside_eclipse(time: Floats, residual: Floats, err: Floats) -> Floats:
+    """One level for the whole series, or one for each season if they clearly differ."""
+    season = number_visits(time, SEASON_GAP_DAYS)
+    counts = np.bincount(season)
+    levels = residual[np.lexsort((residual, season))][np.cumsum(counts) - counts + (0.4 * counts).astype(int)]
+    low, high = quantiles(levels, 0.2, 0.7)
+    if high - low > 2 * _bright_side_sigma(residual - levels[season], err) > 0:
+        by_season: Floats = levels[season]
+        return by_season
+    return np.full(len(time), quantiles(residual, 0.45)[0])
+
+
+def find_dips(series: Series, residual: Floats) -> tuple[Floats, Floats, Floats]:
+    """The times of the strongest dips; and each point's depth, as measured and as far as it is believed."""
     err = np.sqrt(series.variance)
-    depth = residual - level
-    sigma = -quantiles(depth / err, 0.1)[0] / 1.16  # from the bright side, which eclipses leave alone
-    dips, believed = _group_dips(series.time, depth, sigma * err)
-    return dips[np.argsort(-dips[:, 1], kind="stable")[:MAX_DIPS], 0], believed, level
+    depth = residual - _light_outside_eclipse(series.time, residual, err)
+    # A few bad frames must not outweigh all the eclipses.
+    capped = np.minimum(depth, 1.3 * abs(np.sort(depth)[-4]))
+    dips, believed = _group_dips(series.time, capped, _bright_side_sigma(depth, err) * err)
+    return dips[np.argsort(-dips[:, 1], kind="stable")[:MAX_DIPS], 0], depth, believed
 
 
 @kernel(fastmath=True)
@@ -172,9 +192,12 @@ def search_combs(series: Series, depth: Floats, dips: Floats, limits: tuple[floa
     for anchor in dips[:MAX_ANCHORS].tolist() if len(dips) >= MIN_DIPS else ():
         combs = _best_combs(dips, anchor, *limits)
         if len(combs):
+            # Eclipses a third or a quarter of an orbit apart look like a finer comb with teeth missing.
+            combs = np.concatenate((combs, combs[:4] / 3, combs[:4] / 4, combs[:4] / 5))
             found.append(fold_combs(series, depth, dips, combs, np.full(len(combs), anchor)))
-            _, frequency, epoch, half_width, *_ = found[-1][found[-1][:, 0].argmax()].tolist()
+            score, frequency, epoch, half_width, *_ = found[-1][found[-1][:, 0].argmax()].tolist()
             halves = 2 * frequency * (dips - epoch)
-            if np.count_nonzero(np.abs(halves - np.rint(halves)) < 2 * half_width) >= max(8, 0.8 * len(dips)):
+            n_met = np.count_nonzero(np.abs(halves - np.rint(halves)) < 1.5 * half_width)
+            if n_met >= max(8, 0.85 * len(dips)) and score > len(depth) / 2:  # two thirds of the variance
                 break
     return found

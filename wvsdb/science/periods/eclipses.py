@@ -258,6 +258,13 @@ def screen_eclipses(series: Series, noise: Noise, p: Floats) -> float:
     return float(_descend(series, noise, p, FAMILIES[int(series.infrared), :1], 0, 3)[2][0])
 
 
+def noise_around(series: Series, start: Floats) -> Noise:
+    """The noise that a start leaves."""
+    residual = series.value - start[:N_DRIFTS] @ series.drifts - eclipse_curve(start, series.time)
+    variance = fit_noise(series, residual, series.variance, 1.0, False).variance
+    return fit_noise(series, residual, variance, float(N_PARAMETERS - N_DRIFTS), True)
+
+
 def fit_eclipses(series: Series, noise: Noise, start: Floats) -> Trial:
     """Fit a start and its noise in turn."""
     families, p, guide = FAMILIES[int(series.infrared)], start.copy(), 0

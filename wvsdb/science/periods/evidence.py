@@ -13,10 +13,10 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats
 from wvsdb.science.kernels import kernel
-from wvsdb.science.periods.noise import GAIN, MEMORY, WHITEN, Noise, fit_noise
+from wvsdb.science.periods.noise import GAIN, MEMORY, WHITEN, Noise, fit_noise, white_noise
 from wvsdb.science.periods.series import N_DRIFTS, Series
 
-DRIFT_SIGMAS = (3.0, 0.3, 0.5)  # in units of the series' spread
+DRIFT_SIGMAS = (3.0, 1.0, 2.0)  # in units of the series' spread
 LOG_ROOT_2PI = 0.5 * float(np.log(2 * np.pi))
 
 
@@ -43,6 +43,11 @@ class Trial:
     parameters: Floats
     residual: Floats
     noise: Noise
+
+    @property
+    def wave_frequency(self) -> float:
+        """Of one rise and fall, which is where the periodogram peaks."""
+        return self.frequency * (2 if self.eclipsing else 1)
 
 
 @kernel(fastmath=True)
@@ -167,9 +172,10 @@ def fit_aperiodic(series: Series, variance: Floats | None = None) -> Trial:
     `variance` is a first guess at each point's, from a fit that has already found the outliers.
     """
     parameters = np.zeros(N_DRIFTS)
+    plain = white_noise(series.variance if variance is None else variance, series.spread**2)
+    residual, n_fitted, _ = _step_drifts(series, plain, parameters)
     if variance is None:
-        variance = fit_noise(series, series.value, series.variance, 1.0, False).variance
-    residual, n_fitted = series.value, 1.0
+        variance = fit_noise(series, residual, series.variance, n_fitted, False).variance
     for _ in range(2):
         noise = fit_noise(series, residual, variance, n_fitted, True)
         residual, n_fitted, log_evidence = _step_drifts(series, noise, parameters)

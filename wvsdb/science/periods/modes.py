@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from wvsdb.science.periods.evidence import Trial, fit_aperiodic
+from wvsdb.science.periods.noise import white_noise
 from wvsdb.science.periods.series import Series
 from wvsdb.science.periods.trials import peak_frequencies
 from wvsdb.science.periods.waves import fit_wave, screen_waves
@@ -33,11 +34,13 @@ def second_mode(series: Series, first: Trial) -> Trial | None:
         bonus = RR_LYRAE_BONUS * ((ratio > RR_LYRAE_RATIOS[0]) & (ratio < RR_LYRAE_RATIOS[1]))
     if not bonus.any():
         return None
-    screened = screen_waves(rest, first.noise, frequencies)
+    # The first fit took the mode for red noise, under which its aliases look alike.
+    noise = white_noise(first.noise.variance, rest.spread**2)
+    screened = screen_waves(rest, noise, frequencies)
     best = int(np.argmax(screened[:, 0] + bonus))
-    if bonus[best] == 0 or screened[best, 0] + bonus[best] < 0:
+    if bonus[best] == 0:
         return None
-    mode = fit_wave(rest, first.noise, float(frequencies[best]), *screened[best, 1:].tolist())[0]
+    mode = fit_wave(rest, noise, float(frequencies[best]), *screened[best, 1:].tolist())[0]
     lead = mode.log_evidence + bonus[best] - fit_aperiodic(rest, first.noise.variance).log_evidence
     return mode if lead > MIN_LOG_EVIDENCE else None
 

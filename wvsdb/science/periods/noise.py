@@ -19,6 +19,7 @@ LANES = N_TIMESCALES * N_RATIOS
 LOWEST_RATIO, RATIO_STEP = 0.03, 6.0
 RED_COST = 2.0  # in log likelihood, for the walk's two parameters
 OUTLIER_CHI2 = 7.0
+MAX_REWEIGHTINGS = 8
 MEMORY, GAIN, WHITEN = 0, 1, 2
 
 
@@ -130,19 +131,22 @@ def fit_noise(series: Series, residual: Floats, start: Floats, n_fitted: float, 
     n = len(residual)
     variance, filter, surprise, precision = start.copy(), np.empty((3, n)), np.empty(n), np.empty(n)
     timescale, ratio = _best_walk(series.memory, variance, residual) if red else (0, 0.0)
-    freedom, floor = max(n - n_fitted, 1.0), (1e-5 * series.spread) ** 2
-    scale = cost = 0.0
-    for _ in range(2):
-        _fill_filter(series.memory, variance, timescale, ratio, filter)
-        scale, cost = max(_leave_one_out(filter, residual, surprise, precision) / freedom, floor), 0.0
+    freedom, floor = max(n - n_fitted, 1.0), (1e-3 * series.spread) ** 2 / (1 + ratio)
+    _fill_filter(series.memory, variance, timescale, ratio, filter)
+    scale = max(_leave_one_out(filter, residual, surprise, precision) / freedom, floor)
+    cost = log_det = 0.0
+    for _ in range(MAX_REWEIGHTINGS):
+        cost = 0.0
         for i in range(n):
             expected = max(1 / precision[i] - variance[i], 0.0) + series.variance[i]
             needed = surprise[i] ** 2 / (OUTLIER_CHI2 * scale)
             variance[i] = series.variance[i] + max(needed - expected, 0.0)
             if needed > expected:
                 cost += np.log(needed / expected)
-    log_det = _fill_filter(series.memory, variance, timescale, ratio, filter)
-    scale = max(_leave_one_out(filter, residual, surprise, precision) / freedom, floor)
+        log_det, before = _fill_filter(series.memory, variance, timescale, ratio, filter), scale
+        scale = max(_leave_one_out(filter, residual, surprise, precision) / freedom, floor)
+        if abs(scale / before - 1) < 0.02:
+            break
     log_norm = -(log_det + n * np.log(scale)) / 2 - cost - (RED_COST if ratio > 0 else 0.0)
     return Noise(variance, scale, ratio, timescale, filter, log_norm)
 

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wvsdb.science.arrays import Floats
+from wvsdb.science.arrays import Floats, Ints
 from wvsdb.science.kernels import kernel
 from wvsdb.science.lightcurve.curve import Band
 
 SAME_MOMENT_DAYS = 20 / 86400  # joins the bands of a WISE frame, and overlapping frames 11 s apart
 WISE_ORBIT_DAYS = 0.0653  # within 2 % throughout the mission
 LONG_GAP_DAYS = 600  # WISE slept for 1,046 days, and woke with other biases
+PLACEHOLDER_MAG = 10.0
 N_DRIFTS = 3
 TIMESCALES_DAYS = (0.03, 0.15, 0.6, 2.5, 10.0, 50.0, 300.0, 2000.0)
 
@@ -33,16 +34,29 @@ def quantiles(values: Floats, *shares: float) -> list[float]:
     return [float(ordered[round(share * (len(values) - 1))]) for share in shares]
 
 
+def number_visits(time: Floats, gap_days: float) -> Ints:
+    """For each point, the number of longer gaps before it."""
+    return np.concatenate(([0], np.cumsum(time[1:] - time[:-1] > gap_days)))
+
+
 @kernel()
 def has_wise_cadence(time: Floats) -> bool:
-    """Whether the gaps of a few hours are whole orbits of WISE."""
-    gaps = whole = 0
+    """Whether the gaps of a few hours are whole orbits of WISE, or short visits come every six months."""
+    short = whole_orbits = long = half_years = 0
+    visiting_days = 0.0
     for i in range(1, len(time)):
-        orbits = (time[i] - time[i - 1]) / WISE_ORBIT_DAYS
+        gap_days = time[i] - time[i - 1]
+        orbits = gap_days / WISE_ORBIT_DAYS
         if 0.1 < orbits < 4.5:
-            gaps += 1
-            whole += abs(orbits - np.rint(orbits)) < 0.025 * orbits
-    return gaps >= 3 and whole > 0.7 * gaps
+            short += 1
+            whole_orbits += abs(orbits - np.rint(orbits)) < 0.025 * orbits
+        if gap_days > 30:
+            long += 1
+            half_years += 150 < gap_days < 215
+        else:
+            visiting_days += gap_days
+    by_orbit = short >= 3 and whole_orbits > 0.7 * short
+    return by_orbit or (half_years > 0.6 * long and visiting_days < 10 * (long + 1))
 
 
 @kernel()
@@ -83,12 +97,25 @@ def _time_tables(time: Floats) -> tuple[Floats, Floats]:
     return drifts, memory
 
 
+def without_placeholders(band: Band) -> Band:
+    """The band less values such as 99.99, which are further from the rest than any eclipse."""
+    lowest, low, median, high, highest = quantiles(band.mag, 0, 0.1, 0.5, 0.9, 1)
+    limit = max(PLACEHOLDER_MAG, 20 * (high - low))
+    if highest - median <= limit and median - lowest <= limit:
+        return band
+    kept = np.abs(band.mag - median) <= limit
+    return Band(band.name, band.time[kept], band.mag[kept], band.err[kept])
+
+
+def working_variance(band: Band) -> Floats:
+    """Quoted errors are noisy themselves, so no point is trusted far beyond the typical one."""
+    return (2 * band.err**2 + quantiles(band.err, 0.5)[0] ** 2) / 3
+
+
 def _centred(band: Band) -> tuple[Floats, Floats, float]:
     """Magnitudes about their median, their variances, and their range."""
     low, median, high = quantiles(band.mag, 0.05, 0.5, 0.95)
-    # Quoted errors are noisy themselves, so no point is trusted far beyond the typical one.
-    variance = (2 * band.err**2 + quantiles(band.err, 0.5)[0] ** 2) / 3
-    return band.mag - median, variance, high - low
+    return band.mag - median, working_variance(band), high - low
 
 
 def _on_one_scale(first: Band, second: Band, infrared: bool) -> tuple[Floats, Floats, Floats]:
@@ -128,5 +155,6 @@ def merge_bands(first: Band, second: Band | None, min_period: float) -> tuple[Se
     time = time - zero_time
     low, high = quantiles(value, 0.02, 0.98)
     spread = (high - low) / 3 or float(np.std(value))
-    variance = variance / quantiles(variance, 0.5)[0]
+    # The limits keep the normal equations well conditioned.
+    variance = np.maximum(np.minimum(variance / quantiles(variance, 0.5)[0], 1e6), 1e-3)
     return Series(time, value, variance, *_time_tables(time), spread, infrared), float(zero_time)

@@ -1,16 +1,19 @@
 """Propose periods, and fit the promising ones."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from wvsdb.science.arrays import Floats
+from wvsdb.science.periods.aliases import strong_aliases
 from wvsdb.science.periods.dips import find_dips, fold_combs, search_combs
 from wvsdb.science.periods.eclipses import (
     FREQUENCY,
     eclipse_curve,
     eclipse_times,
     fit_eclipses,
+    noise_around,
     screen_eclipses,
     start_eclipses,
     start_miscounts,
@@ -31,6 +34,8 @@ WITHIN_REACH = 12.0  # a screened log evidence this far behind the best may stil
 CLEAR_LEAD = 30.0
 MIN_SHARPNESS = 0.33  # a wave with minima this sharp may be a pair of eclipses
 FEW_ECLIPSES = 8
+MAX_ALIAS_HOPS = 4
+RED_RATIO = 2.0  # residuals whose walk has this many times the white variance may hide a better period
 
 Limits = tuple[float, float]  # the lowest and highest frequency, cycles a day
 
@@ -60,10 +65,9 @@ def peak_frequencies(series: Series, value: Floats, noise: Noise, limits: Limits
 
 
 def _wave_fits(
-    series: Series, noise: Noise, value: Floats, limits: Limits, known: list[Trial]
+    series: Series, noise: Noise, frequencies: Floats, known: list[Trial], reach: float = WITHIN_REACH
 ) -> Iterator[list[Trial]]:
-    """Fit the peaks of `value` that are not yet `known`, best first, while they are within reach."""
-    frequencies = peak_frequencies(series, value, noise, limits)
+    """Fit the frequencies that are not yet `known`, best first, while they are within reach."""
     screened = screen_waves(series, noise, frequencies)
     order = np.argsort(-screened[:, 0], kind="stable")
     fitted = [trial.frequency for trial in known if not trial.eclipsing]
@@ -71,7 +75,7 @@ def _wave_fits(
     for frequency, (score, cosine, sine) in zip(
         frequencies[order].tolist(), screened[order].tolist(), strict=True
     ):
-        if score < screened[order[0], 0] - WITHIN_REACH or len(fitted) == most:
+        if score < screened[order[0], 0] - reach or len(fitted) == most:
             return
         if not any(same_peak(series, frequency, other) for other in fitted):
             fitted.append(frequency)
@@ -84,16 +88,14 @@ def _is_sharp(wave: Trial) -> bool:
     )
 
 
-def _eclipse_starts(
-    series: Series, aperiodic: Trial, waves: list[Trial], limits: Limits
-) -> tuple[list[Floats], Noise]:
-    """The best different folds of the dips, and a noise model to compare them under."""
-    dips, depth, level = find_dips(series, aperiodic.residual)
-    groups = search_combs(series, depth, dips, limits)
+def _screened_starts(series: Series, aperiodic: Trial, waves: list[Trial], limits: Limits) -> list[Floats]:
+    """The best different folds of the dips and of any sharp waves, improved and ranked."""
+    dips, depth, believed = find_dips(series, aperiodic.residual)
+    groups = search_combs(series, believed, dips, limits)
     for wave in filter(_is_sharp, waves):
-        groups.append(fold_combs(series, depth, dips, wave.parameters[-2:-1], wave.parameters[-1:]))
+        groups.append(fold_combs(series, believed, dips, wave.parameters[-2:-1], wave.parameters[-1:]))
     if not groups:
-        return [], aperiodic.noise
+        return []
     folds = np.concatenate(groups)
     ranked = folds[np.argsort(-folds[:, 0], kind="stable")[: 6 * MAX_ECLIPSE_STARTS]].tolist()
     # A rough fold can miss the middle of a narrow eclipse, so each group's best comb is tried regardless.
@@ -106,26 +108,23 @@ def _eclipse_starts(
             continue
         if not any(abs(frequency - start[FREQUENCY]) * series.time[-1] < half_width / 2 for start in starts):
             starts.append(start_eclipses(frequency, epoch, half_width, *rest))
-            starts[-1][:N_DRIFTS] = aperiodic.parameters
-            starts[-1][0] += level
-    if not starts:
-        return [], aperiodic.noise
-    # Dips start with their full weight, whatever the aperiodic fit made of them.
-    is_dip = (depth >= aperiodic.residual - level) & (depth > 0)
-    variance = np.where(is_dip, series.variance, aperiodic.noise.variance)
-    scale = np.mean(depth**2 / variance) * np.exp(-2 * ranked[0][0] / len(depth))  # what the best fold leaves
-    return starts, white_noise(variance, float(scale))
+
+    left = np.mean(believed**2 / series.variance) * np.exp(-2 * ranked[0][0] / len(depth))  # by the best fold
+    noise = white_noise(series.variance + (depth - believed) ** 2 / (left + 1e-300), float(left))
+    scores = [screen_eclipses(series._replace(value=believed), noise, start) for start in starts]
+    order = sorted(range(len(starts)), key=lambda j: -scores[j])
+    for start in starts:
+        start[:N_DRIFTS] += aperiodic.parameters
+        start[0] += (aperiodic.residual - depth).mean()
+    return [starts[j] for j in order if scores[j] > max(scores) - 2 * WITHIN_REACH]
 
 
 def _eclipse_fits(series: Series, aperiodic: Trial, waves: list[Trial], limits: Limits) -> list[Trial]:
-    starts, noise = _eclipse_starts(series, aperiodic, waves, limits)
-    scores = [screen_eclipses(series, noise, start) for start in starts]
     trials: list[Trial] = []
-    for score, start in sorted(zip(scores, starts, strict=True), key=lambda pair: -pair[0]):
-        if len(trials) == MAX_ECLIPSE_FITS or score < max(scores) - 2 * WITHIN_REACH:
-            break
-        if not any(abs(start[FREQUENCY] - trial.frequency) < 3 * trial.frequency_err for trial in trials):
-            trials.append(fit_eclipses(series, noise, start))
+    for start in _screened_starts(series, aperiodic, waves, limits):
+        is_new = all(abs(start[FREQUENCY] - trial.frequency) > 3 * trial.frequency_err for trial in trials)
+        if is_new and len(trials) < MAX_ECLIPSE_FITS:
+            trials.append(fit_eclipses(series, noise_around(series, start), start))
     if not trials or best_of(trials).log_evidence < aperiodic.log_evidence - WITHIN_REACH:
         return trials
 
@@ -145,22 +144,50 @@ def _eclipse_fits(series: Series, aperiodic: Trial, waves: list[Trial], limits: 
     return trials
 
 
+def _alias_fits(series: Series, noise: Noise, trials: list[Trial], limits: Limits) -> list[Trial]:
+    """Fit the best wave's aliases, then those of any that beats it.
+
+    The periodogram can rank the true period far down: red noise tilts it, and the daily alias of a
+    sawtooth may be more like a sinusoid than the star is.
+    """
+    found: list[Trial] = []
+    for _ in range(MAX_ALIAS_HOPS):
+        best = best_of(trials + found)
+        aliases = np.array([best.wave_frequency, *strong_aliases(best.wave_frequency, series.infrared)])
+        aliases = aliases[(aliases > limits[0]) & (aliases < 2 * limits[1])]
+        found += chain.from_iterable(_wave_fits(series, noise, aliases, trials + found, 2 * WITHIN_REACH))
+        if best_of(trials + found) is best:
+            break
+    return found
+
+
 def search_trials(series: Series, aperiodic: Trial, limits: Limits) -> list[Trial]:
     """Every explanation worth weighing. Searches that a clear leader makes pointless are skipped."""
     noise, clear = aperiodic.noise, aperiodic.log_evidence + CLEAR_LEAD
-    waves = _wave_fits(series, noise, aperiodic.residual, limits, [])
+    waves = _wave_fits(series, noise, peak_frequencies(series, aperiodic.residual, noise, limits), [])
     trials = next(waves, [])
-    wave = best_of([aperiodic, *trials])
-    if wave.log_evidence < clear or any(map(_is_sharp, trials)) or _leaves_dips(series, wave):
+    first = best_of([aperiodic, *trials])
+    if first.log_evidence < clear or any(map(_is_sharp, trials)) or _leaves_dips(series, first):
         trials += _eclipse_fits(series, aperiodic, trials, limits)
-    if best_of([wave, *trials]).log_evidence < wave.log_evidence + CLEAR_LEAD:
-        others = [trial for pair in waves for trial in pair]
-        best = best_of([wave, *trials, *others])
-        if noise.ratio > 0.3 and noise.timescale > 1 and (best.noise.ratio > 2 or best.log_evidence < clear):
+    best = best_of([first, *trials])
+    if best.log_evidence < first.log_evidence + CLEAR_LEAD or best.noise.ratio > RED_RATIO:
+        trials += chain.from_iterable(waves)
+        best = best_of([first, *trials])
+        is_slow = noise.ratio > 0.3 and noise.timescale > 1
+        if is_slow and (best.noise.ratio > RED_RATIO or best.log_evidence < clear):
             # Slow changes own the periodogram; a quicker period may lie beneath them.
-            quick = without_walk(noise, aperiodic.residual)
-            others += [t for pair in _wave_fits(series, noise, quick, limits, trials + others) for t in pair]
-        trials += others
+            quick = peak_frequencies(series, without_walk(noise, aperiodic.residual), noise, limits)
+            trials += chain.from_iterable(_wave_fits(series, noise, quick, trials))
+            best = best_of([first, *trials])
+        if (
+            best is not aperiodic
+            and not best.detached
+            and (best.noise.ratio > RED_RATIO or not series.infrared)
+        ):
+            trials += _alias_fits(series, best.noise, trials, limits)
+            best = best_of(trials)
+        if best is not first and not best.detached and best.log_evidence > clear and _is_sharp(best):
+            trials += _eclipse_fits(series, aperiodic, [best], limits)
     return [trial for trial in trials if limits[0] <= trial.frequency <= limits[1]]
 
 

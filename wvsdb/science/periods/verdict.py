@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wvsdb.science.periods.aliases import is_survey_rhythm, name_alias
-from wvsdb.science.periods.eclipses import eclipse_times, fit_eclipses
+from wvsdb.science.periods.aliases import is_survey_rhythm, name_alias, slowest_alias
+from wvsdb.science.periods.eclipses import DEPTH, eclipse_times, fit_eclipses
 from wvsdb.science.periods.evidence import Trial, fit_aperiodic
 from wvsdb.science.periods.modes import fundamental_period, second_mode
 from wvsdb.science.periods.noise import fit_noise, without_walk
-from wvsdb.science.periods.series import Series
+from wvsdb.science.periods.series import TIMESCALES_DAYS, Series, number_visits
 from wvsdb.science.periods.solution import PeriodSolution, RivalKind
 from wvsdb.science.periods.trials import best_of, periodic_part, same_peak
-from wvsdb.science.periods.waves import refit_wave
+from wvsdb.science.periods.waves import fit_wave, refit_wave, screen_waves
 
 # Leads are differences of log evidence.
 MAX_FALSE_ALARM = 0.01
@@ -23,16 +23,14 @@ SPOTTED_LEAD = 10.0  # in the optical, a dark night or a spot can pass for a sec
 SECURE_PRECISION = 0.002  # of the period, at two standard deviations
 BEYOND_DOUBT = 120.0  # a lead over noise that needs no second look
 SURVEY_RHYTHM_COST = 12.0
+ONE_PHASE = 0.95  # a window this strong sees one phase only, and any slow change fits there
 PULSATION_REACH = 12.0  # a second mode makes up for this much against an orbit
 MIN_ECLIPSES = 3  # any period that divides their distance fits two
 VISIT_GAP_DAYS = (0.5, 5.0)  # from the ground; for WISE
 TWO_VISITS_LEAD = 3.5  # the most that they may add
 MIN_VISITS, DOMINANT_SHARE = 6, 0.4
 N_STRETCHES = 6
-
-
-def _wave_frequency(trial: Trial) -> float:
-    return trial.frequency * (2 if trial.eclipsing else 1)
+SLOW_TIMESCALE = TIMESCALES_DAYS.index(50.0)  # a walk this slow is no dip
 
 
 def _lead_without_best_visits(series: Series, aperiodic: Trial, best: Trial) -> float:
@@ -40,7 +38,7 @@ def _lead_without_best_visits(series: Series, aperiodic: Trial, best: Trial) -> 
 
     A young star's two dips, or one visit of bad frames, can fold well at some period.
     """
-    visit = np.cumsum(np.diff(series.time, prepend=series.time[0]) > VISIT_GAP_DAYS[series.infrared])
+    visit = number_visits(series.time, VISIT_GAP_DAYS[series.infrared])
     if visit[-1] + 1 < MIN_VISITS:
         return math.inf
     before, after = (without_walk(best.noise, trial.residual) for trial in (aperiodic, best))
@@ -58,15 +56,42 @@ def _lead_without_best_visits(series: Series, aperiodic: Trial, best: Trial) -> 
     return refitted.log_evidence - fit_aperiodic(rest, refitted.noise.variance).log_evidence
 
 
-def _lead_over_noise(series: Series, aperiodic: Trial, best: Trial) -> float:
-    lead = best.log_evidence - aperiodic.log_evidence
-    if lead > 0 and best.detached and len(eclipse_times(series, best)) < MIN_ECLIPSES:
+def _share_of_dips_met(series: Series, best: Trial) -> float:
+    """The weight of a binary's evidence: dips at other times, or eclipses that fail to come, speak of chance."""
+    if len(eclipse_times(series, best)) < MIN_ECLIPSES:
         return 0.0
-    if 0 < lead < BEYOND_DOUBT:
-        # The noise may only have lost for want of knowing the outliers.
+    deep_mag = best.parameters[DEPTH] / 2
+    in_eclipse = periodic_part(best, series.time) > deep_mag
+    left = (
+        without_walk(best.noise, best.residual) if best.noise.timescale >= SLOW_TIMESCALE else best.residual
+    )
+    limit = np.maximum(deep_mag, 5 * np.sqrt(best.noise.scale * series.variance))
+    met, missed = np.count_nonzero(in_eclipse), np.count_nonzero(np.where(in_eclipse, -left, left) > limit)
+    return max(1 - 1.5 * int(missed) / max(int(met), 1), 0.0)
+
+
+def _lead_over_slow_change(series: Series, aperiodic: Trial, best: Trial, min_frequency: float) -> float:
+    """The lead over a wave too slow to be searched, if the best one is its alias."""
+    slow = slowest_alias(best.wave_frequency, series.infrared)
+    if slow >= min_frequency:
+        return math.inf
+    slow = max(slow, 0.2 / float(series.time[-1]))
+    _, cosine, sine = screen_waves(series, aperiodic.noise, np.array([slow]))[0].tolist()
+    return best.log_evidence - best_of(fit_wave(series, aperiodic.noise, slow, cosine, sine)).log_evidence
+
+
+def _lead_over_noise(series: Series, aperiodic: Trial, best: Trial, min_frequency: float) -> float:
+    lead = best.log_evidence - aperiodic.log_evidence
+    if abs(np.exp(2j * np.pi * best.wave_frequency * series.time).mean()) > ONE_PHASE:
+        return min(lead, 0.0)
+    if lead > 0:  # the noise may only have lost for want of knowing the outliers
         lead = min(lead, best.log_evidence - fit_aperiodic(series, best.noise.variance).log_evidence)
+    if lead > 0 and best.detached:
+        lead *= _share_of_dips_met(series, best)
+    if 0 < lead < BEYOND_DOUBT:
         lead = min(lead, _lead_without_best_visits(series, aperiodic, best) + TWO_VISITS_LEAD)
-    if is_survey_rhythm(_wave_frequency(best), series.infrared, 0.5 / float(series.time[-1])):
+        lead = min(lead, _lead_over_slow_change(series, aperiodic, best, min_frequency))
+    if is_survey_rhythm(best.wave_frequency, series.infrared, 0.5 / float(series.time[-1])):
         lead = min(lead, lead / 2) - SURVEY_RHYTHM_COST
     return lead
 
@@ -91,7 +116,7 @@ def _rival_kind(series: Series, best: Trial, rival: Trial) -> RivalKind:
     if same_peak(series, best.frequency, rival.frequency / 2):
         return "half"
     resolution = 0.5 / float(series.time[-1])
-    return name_alias(_wave_frequency(best), _wave_frequency(rival), series.infrared, resolution)
+    return name_alias(best.wave_frequency, rival.wave_frequency, series.infrared, resolution)
 
 
 def _is_harmonic(series: Series, best: Trial, rival: Trial) -> bool:
@@ -105,10 +130,12 @@ def _lead_needed(series: Series, best: Trial, rival: Trial) -> float:
     return HARMONIC_LEAD if _is_harmonic(series, best, rival) else ALIAS_LEAD
 
 
-def weigh(series: Series, aperiodic: Trial, trials: list[Trial]) -> tuple[Trial, PeriodSolution]:
+def weigh(
+    series: Series, aperiodic: Trial, trials: list[Trial], min_frequency: float
+) -> tuple[Trial, PeriodSolution]:
     """The best trial, and the solution but for its curves and epoch."""
     best, mode = best_of(trials), None
-    lead = _lead_over_noise(series, aperiodic, best)
+    lead = _lead_over_noise(series, aperiodic, best, min_frequency)
     # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
     false_alarm = math.exp(-max(lead, 0.0))
     pulsations = [

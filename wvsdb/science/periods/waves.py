@@ -96,7 +96,7 @@ def _priors(series: Series, parameters: Floats, row: Floats) -> tuple[Floats, Fl
             sigma[k], sigma[k + 1] = fading * shape.sharpness_sigma, fading * shape.skew_sigma
         elif shape.is_orbit:
             sigma[k] = amplitude * shape.inequality_sigma * shape.decay**order
-            sigma[k + 1] = amplitude * UNEQUAL_MAXIMA_SIGMA * 0.5**order
+            sigma[k + 1] = amplitude * min(UNEQUAL_MAXIMA_SIGMA, shape.inequality_sigma) * 0.5**order
         else:
             sigma[k] = sigma[k + 1] = 1e-4 * amplitude
     flat = FLAT_SIGMA * series.spread
