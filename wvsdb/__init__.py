@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wvsdb.api.database import connect
+    from wvsdb.api.forecast import forecast
     from wvsdb.api.tables import classify, features
     from wvsdb.formats import read
     from wvsdb.science.lightcurve.curve import LightCurve
@@ -12,7 +13,17 @@ if TYPE_CHECKING:
     from wvsdb.science.periods import find_period, gls_peak
 
 __version__ = "0.1.0"
-__all__ = ["LightCurve", "classify", "connect", "features", "find_period", "gls_peak", "light_curve", "read"]
+__all__ = [
+    "LightCurve",
+    "classify",
+    "connect",
+    "features",
+    "find_period",
+    "forecast",
+    "gls_peak",
+    "light_curve",
+    "read",
+]
 
 # Loaded on first use, so that a command or a SQL function pays only for what it needs.
 _MODULES = {
@@ -21,6 +32,7 @@ _MODULES = {
     "connect": "api.database",
     "features": "api.tables",
     "find_period": "science.periods",
+    "forecast": "api.forecast",
     "gls_peak": "science.periods",
     "light_curve": "science.lightcurve.from_arrays",
     "read": "formats",

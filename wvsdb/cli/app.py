@@ -11,6 +11,7 @@ from wvsdb.cli import (
     database,
     demo,
     fetch,
+    forecast,
     ingest,
     labels,
     models,
@@ -57,6 +58,7 @@ app.add_typer(labels.app, name="labels")
 app.add_typer(release.app, name="release")
 app.add_typer(server.app, name="server")
 app.command()(simulate.simulate)
+app.command()(forecast.forecast)
 app.command()(train.train)
 app.command()(train.evaluate)
 app.add_typer(models.app, name="models")

@@ -3,6 +3,8 @@
 import numpy as np
 
 from wvsdb.science.classification import decide, explain
+from wvsdb.science.forecast.result import Request
+from wvsdb.science.forecast.windowed import forecast_window
 from wvsdb.science.lightcurve.from_arrays import light_curve
 from wvsdb.science.simulate.field import FieldDesign, simulate_field
 from wvsdb.starter import starter_model
@@ -20,3 +22,4 @@ def warm_up() -> None:
     explain(model, measurements[0])
     matrix = model.inputs(measurements)
     model.forest.proximity(matrix[0], matrix)
+    forecast_window(np.arange(200.0), np.sin(nights), Request())

@@ -1,0 +1,1 @@
+"""Forecasts of light curves, their back-tests, and the importance periodogram."""

@@ -1,0 +1,183 @@
+"""The importance periodogram: which lags a forest uses to see far ahead, against what red noise gives.
+
+A forest that looks h bins ahead leans on its newest input, at a lag of h from its target, and on the
+input one period before the target. The first moves with h and the second does not, so the average over
+horizons, without each window's ends, keeps only the period. Splits must rise with their input, because
+half a period earlier is just as telling but has the opposite sense.
+"""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wvsdb.science.arrays import Floats, Mask
+from wvsdb.science.forecast.grid import Samples, binned, cadence_days
+from wvsdb.science.forecast.rednoise import red_noise_like, variogram
+from wvsdb.science.forecast.trees import Recipe, encode, grow
+
+MAX_FALSE_ALARM = 0.02
+N_SURROGATES = 99
+_HORIZONS = (1, 4, 8, 13, 20, 30)
+_N_LAGS = 56
+_END_LAGS = 2
+_TRIVIAL_TAIL = 0.03  # the peak at the newest inputs ends where it has fallen this far
+_REACH = _N_LAGS + _HORIZONS[-1]
+_SHORTEST_LAG, _LONGEST_LAG = 3, 54  # in bins; longer lags pass to the next, coarser bins
+_COARSENING = 3
+_LAGS_AN_E_FOLD = 50
+_NEGLIGIBLE_IMPORTANCE = 0.002
+_MIN_CYCLES = 3
+_MIN_ROWS = 32
+_MAX_BINS = 8192  # the latest, of each size
+_MAX_FINE_BINS = 1 << 17
+_RECIPE = Recipe(
+    n_trees=16, input_share=0.2, min_leaf=12, max_depth=3, max_draws=200, n_levels=16, rising_only=True
+)
+# Of two lags at which the curve comes back, twice the period wins only by coming back 7 % further.
+_PREFERENCE_FOR_SHORT = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Periodogram:
+    lag_days: Floats
+    importance: Floats  # a share of the variance, summed over nearby lags
+    threshold: Floats  # red noise passes it at some lag with the probability MAX_FALSE_ALARM
+    autocorrelation: Callable[[Floats], Floats]  # at any lags in days
+    period_days: float  # NaN unless a peak passes the threshold
+    candidate_days: float  # the period, or else the peak that comes nearest to being one
+    false_alarm_probability: float  # of that peak; no lower than 1 / (surrogates + 1)
+
+
+def importance_periodogram(samples: Samples, n_surrogates: int = N_SURROGATES) -> Periodogram:
+    cadence = cadence_days(samples.time)
+    longest = np.minimum(np.diff(samples.time[samples.is_data]), _days_of_a_long_gap(samples)).sum()
+    lag_days = cadence * np.exp(
+        np.arange(math.log(_SHORTEST_LAG), math.log(longest / _MIN_CYCLES / cadence), 1 / _LAGS_AN_E_FOLD)
+    )
+    coarseness = np.maximum(np.ceil(np.log(lag_days / cadence / _LONGEST_LAG) / math.log(_COARSENING)), 0)
+    curves = np.zeros((n_surrogates + 1, len(lag_days)))
+    rng = np.random.default_rng(0)
+    for power in np.unique(coarseness):
+        bin_days, part = cadence * _COARSENING**power, coarseness == power
+        value = _tamed(binned(samples, bin_days, cadence, _REACH).value[-_MAX_BINS:])
+        if np.count_nonzero(~np.isnan(value)) >= _MIN_ROWS and np.nanstd(value) > 0:
+            noise = itertools.islice(red_noise_like(value, min(_REACH, len(value) // 2), rng), n_surrogates)
+            by_lag = [_importance(each, seed) for seed, each in enumerate((value, *noise))]
+            curves[:, part] = by_lag @ _smoother(lag_days[part] / bin_days)
+
+    mismatch = _Mismatch.of(samples, cadence, lag_days)
+    usual = _usual_importance(curves)
+    scores = curves / usual
+    highest = np.sort(scores[1:].max(axis=1))
+    false_alarms = (1 + n_surrogates - np.searchsorted(highest, scores[0])) / (n_surrogates + 1)
+    limit = highest[-max(1, int(MAX_FALSE_ALARM * (n_surrogates + 1)))]
+    period, candidate, false_alarm = _adopt(
+        lag_days, curves[0], scores[0], scores[0] > limit, false_alarms, mismatch
+    )
+    return Periodogram(
+        lag_days, curves[0], limit * usual, mismatch.autocorrelation, period, candidate, false_alarm
+    )
+
+
+def _days_of_a_long_gap(samples: Samples) -> float:
+    """A gap adds no more than this to the span in which cycles are counted."""
+    return cadence_days(samples.time) * len(samples.time) / 10
+
+
+def _tamed(value: Floats) -> Floats:
+    """With the extremes clipped, so that two flares do not make a period."""
+    seen = value[~np.isnan(value)]
+    return np.clip(value, *np.quantile(seen, (0.01, 0.99))) if len(seen) else value
+
+
+def _importance(value: Floats, seed: int) -> Floats:
+    """Importance at each lag from the target, averaged over the horizons that see that lag."""
+    seen = ~np.isnan(value)
+    # Changes slower than the window reaches would otherwise take every split.
+    sums = np.cumsum(np.pad([np.where(seen, value, 0.0), seen], ((0, 0), (_N_LAGS + 1, _N_LAGS))), axis=1)
+    total, count = sums[:, 2 * _N_LAGS + 1 :] - sums[:, : len(value)]
+    fast = value - total / np.maximum(count, 1)
+    rows = np.flatnonzero(seen)
+    target = fast[rows] / (fast[rows].std() or 1.0)
+    codes = encode(np.concatenate((np.full(_REACH, np.nan), fast)), fast, _RECIPE.n_levels)
+    importance, n_horizons = np.zeros(_REACH), np.zeros(_REACH)
+    for horizon in _HORIZONS:
+        lags = np.arange(horizon, horizon + _N_LAGS)
+        grown = grow(
+            codes, _REACH - lags, rows, target, np.empty((0, 0)), rows[:0], _RECIPE, seed * _REACH + horizon
+        )
+        nearby = np.convolve(grown.importance, np.ones(3))[2:]
+        inner = slice(max(_END_LAGS, int(np.argmax(nearby <= _TRIVIAL_TAIL * nearby[0]))), -_END_LAGS)
+        importance[lags[inner]] += grown.importance[inner]
+        n_horizons[lags[inner]] += 1
+    return importance / np.maximum(n_horizons, 1)
+
+
+def _smoother(at_lags: Floats) -> Floats:
+    """(whole lag, lag asked for): weights that gather a peak, whose width grows with its lag."""
+    width = np.maximum(0.05 * at_lags, 0.5)
+    return np.exp(-0.5 * ((np.arange(_REACH)[:, None] - at_lags) / width) ** 2)
+
+
+def _usual_importance(curves: Floats) -> Floats:
+    """The mean near each lag. The data count among the surrogates, so that under the null none is special."""
+    places = np.arange(curves.shape[1])
+    is_near = np.abs(places - places[:, None]) <= _LAGS_AN_E_FOLD // 5
+    usual: Floats = is_near @ curves.mean(axis=0) / is_near.sum(axis=1) + _NEGLIGIBLE_IMPORTANCE
+    return usual
+
+
+@dataclass(frozen=True, slots=True)
+class _Mismatch:
+    """The variogram in the finest bins, which places a peak more exactly than the forests' bins do."""
+
+    bin_days: float
+    values: Floats
+    variance: float
+
+    @classmethod
+    def of(cls, samples: Samples, cadence: float, lag_days: Floats) -> "_Mismatch":
+        bin_days = cadence * math.ceil(len(samples.time) / _MAX_FINE_BINS)
+        max_lag = int(1.2 * lag_days.max(initial=0) / bin_days) + 3
+        value = _tamed(binned(samples, bin_days, cadence, max_lag + 1).value)
+        return cls(bin_days, variogram(value, max_lag), float(np.nanvar(value)))
+
+    def autocorrelation(self, lag_days: Floats) -> Floats:
+        mismatch = np.interp(lag_days / self.bin_days, np.arange(len(self.values)), self.values)
+        return 1 - mismatch / (self.variance or math.nan)
+
+    def dip_near(self, lag_days: float) -> tuple[float, float]:
+        """The lag of the best match within 12 %, and how far it lies below the worst at a shorter lag."""
+        lag = lag_days / self.bin_days
+        low, high = max(math.floor(0.88 * lag) - 1, 1), math.ceil(1.12 * lag) + 1
+        best = low + int(np.nan_to_num(self.values[low : high + 1], nan=np.inf).argmin())
+        before, at, after = self.values[best - 1 : best + 2]
+        if best in (low, high) or not before + after > 2 * at:
+            return lag_days, 0.0
+        shift = (before - after) / (2 * (before + after - 2 * at))
+        bottom = at - (before - after) * shift / 4
+        return (best + shift) * self.bin_days, float(np.nanmax(self.values[:best]) - bottom)
+
+
+def _adopt(
+    lag_days: Floats,
+    importance: Floats,
+    scores: Floats,
+    passes: Mask,
+    false_alarms: Floats,
+    mismatch: _Mismatch,
+) -> tuple[float, float, float]:
+    """The period, the best candidate and its false-alarm probability."""
+    padded = np.pad(scores, 1, constant_values=-np.inf)
+    peaks = np.flatnonzero((scores >= padded[:-2]) & (scores > padded[2:]) & (importance > 0))
+    dips = {peak: dip for peak in peaks.tolist() if (dip := mismatch.dip_near(lag_days[peak]))[1] > 0}
+    if not dips:
+        return math.nan, math.nan, 1.0
+    if significant := [peak for peak in dips if passes[peak]]:
+        best = max(significant, key=lambda p: (dips[p][1] / dips[p][0] ** _PREFERENCE_FOR_SHORT, scores[p]))
+        return float(dips[best][0]), float(dips[best][0]), float(false_alarms[best])
+    best = max(dips, key=lambda peak: scores[peak])
+    return math.nan, float(dips[best][0]), float(false_alarms[best])
