@@ -114,7 +114,7 @@ def test_the_commands_train_evaluate_promote_export_and_import(
         (name, results["n_stars"])
     ]
 
-    run("models", "export", "paper", "mine.model")
+    run("models", "export", "mine.model")
     assert "exists" in run("models", "export", "paper", "mine.model", expect=1).stderr
     assert name in run("models", "import", "mine.model", at=database_url).stderr
     assert "No labelled star" in run("evaluate", at=database_url, expect=1).stderr

@@ -73,6 +73,8 @@ def export(
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.models import export_model, load
 
+    if path is None and model and ("/" in model or model.endswith(".model")):  # no model has such a name
+        path, model = Path(model), None
     with open_database(url) as conn:
         loaded = load(conn, model)
     tell(f"Wrote {loaded.name} to {export_model(loaded, path, overwrite=overwrite)}.")

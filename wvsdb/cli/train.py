@@ -76,9 +76,8 @@ def train(
         missed := [code for code in model.classes if code not in model.thresholds]
     ):
         tell(f"No threshold gives {', '.join(missed)} an efficiency of {efficiency:g}, so none is set.")
-    origin = " of simulated stars" if model.simulated else ""
     outcome = "Stored" if trained.is_new else "The same as the stored"
-    tell(f"{outcome} model {model.name}{origin}, with m_try = {model.m_try}.")
+    tell(f"{outcome} model {model.name}, with m_try = {model.m_try}.")
     tell("Next: `wvsdb evaluate` for its report, and `wvsdb models promote` to use it.")
 
 
@@ -110,11 +109,10 @@ def evaluate(
     from wvsdb.workflows.evaluate import evaluate, save_thresholds, write_report
     from wvsdb.workflows.models import load
 
-    with open_database(url) as conn, progress("Evaluating") as show:
+    with open_database(url) as conn, progress("Evaluating") as show, conn.transaction():
         loaded = load(conn, model)
         if save:
             loaded = save_thresholds(conn, loaded, efficiency, false_positive_rate)
-            tell(f"Stored the thresholds as {loaded.name}. To use it: wvsdb models promote {loaded.name}")
         folder = (output or Path(f"report-{loaded.name}")) if report else None
         results, files = evaluate(
             conn,
@@ -130,6 +128,8 @@ def evaluate(
     if folder:
         write_report(folder, files)
     _print({"model_version": loaded.name, **results}, output_format)
+    if save:
+        tell(f"Stored the thresholds as {loaded.name}. To use it: wvsdb models promote {loaded.name}")
     for note in results["notes"]:
         tell(note)
     tell(

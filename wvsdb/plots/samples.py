@@ -1,6 +1,7 @@
 """Figures of the labelled stars and their features."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,10 +27,12 @@ def magnitudes(training: Sequence[LabelledStar], test: Sequence[LabelledStar]) -
     for index, (name, stars) in enumerate(groups.items()):
         if stars:
             counts = np.histogram(_values(stars, "mean_mag"), bins)[0]
-            axes.stairs(counts, bins, color=colour(index), linewidth=1.5, label=f"{name} ({len(stars):,})")
+            look: dict[str, Any] = {"fill": True, "alpha": 0.4} if stars is bright else {"linewidth": 1.5}
+            axes.stairs(counts, bins, color=colour(index), label=f"{name} ({len(stars):,})", **look)
     is_wise = np.isfinite(_values(test, "w1_mag")).all()
     axes.set(xlabel="mean W1 [mag]" if is_wise else "mean magnitude", ylabel="stars", yscale="log")
-    axes.legend()
+    plain_log_ticks(axes)
+    figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 

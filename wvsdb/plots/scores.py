@@ -8,6 +8,8 @@ from wvsdb.plots.style import colour, heat_map, literal, numbers, panels, write_
 from wvsdb.science.learning.evaluation import Results, Trial
 from wvsdb.science.learning.metrics import ratio
 
+_FEWEST_IN_BIN = 5
+
 
 def tuning(results: Results) -> Figure | None:
     if not (curves := results["tuning"]):
@@ -82,6 +84,7 @@ def calibration(results: Results) -> Figure:
     for index, (key, name) in enumerate({"probabilities": "calibrated", "votes": "raw votes"}.items()):
         bins = results["calibration"][key]
         n_stars, accuracy = numbers(bins["n_stars"]), numbers(bins["accuracy"])
+        accuracy[n_stars < _FEWEST_IN_BIN] = np.nan
         smoothed = (accuracy * n_stars + 1) / (n_stars + 2)  # a bin with no mistake still has an error
         errors = np.sqrt(ratio(smoothed * (1 - smoothed), n_stars))
         label = f"{name}: error {bins['expected_calibration_error']:.3f}"
@@ -94,7 +97,7 @@ def calibration(results: Results) -> Figure:
         xlim=(0, 1.02),
         ylim=(0, 1.02),
     )
-    axes.legend(loc="upper left")
+    axes.legend(loc="lower right")
     return figure
 
 

@@ -32,7 +32,7 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
     """What the catalogue would show under each model, for the same stars, which neither was trained on."""
     from wvsdb.science.learning.metrics import paired_p_value
     from wvsdb.store.samples import TRAIN
-    from wvsdb.workflows.labelled import as_labelled, held_out_stars, recorded_stars, unseen_by
+    from wvsdb.workflows.labelled import as_labelled, held_out_stars, is_simulated, recorded_stars, unseen_by
 
     notes = _losses(conn, current, new)
     trained_on = {star.source_id for star in recorded_stars(conn, current, TRAIN)}
@@ -40,6 +40,8 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
     stars = as_labelled(conn, unseen_by(current, held_out))
     if not stars:
         return Comparison([], ["No labelled star here can test both models.", *notes])
+    if any(map(is_simulated, stars)):
+        notes.append("These test stars include simulated ones.")
     truth = np.array([star.class_code for star in stars])
     measurements = [star.measurement for star in stars]
     given = np.array([[each.class_code for each in decide(model, measurements)] for model in (current, new)])

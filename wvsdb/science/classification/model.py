@@ -152,7 +152,10 @@ class Model:
 
     def add_up(self, by_label: Floats) -> Floats:
         """(star, label) summed to (star, class). Unlike a matrix product, it rounds alike in any batch."""
-        return np.asarray((by_label[:, :, None] * self.membership).sum(axis=1))
+        by_class = np.zeros((len(by_label), len(self.classes)))
+        for label, index in enumerate(self.label_classes):
+            by_class[:, index] += by_label[:, label]
+        return by_class
 
     def trees_without(self, training_row: int) -> Ints:
         """The trees that were grown without a training star; all of them for a negative row."""
