@@ -17,6 +17,7 @@ from wvsdb.cli import (
     models,
     release,
     schedule,
+    serve,
     server,
     simulate,
     train,
@@ -51,6 +52,7 @@ app.command()(ingest.work)
 app.command()(crossmatch.crossmatch)
 app.command()(database.sql)
 app.command()(database.status)
+app.command()(serve.serve)
 app.add_typer(schedule.app, name="schedule")
 app.command()(database.backup)
 app.command()(database.restore)
