@@ -16,7 +16,7 @@ DECLARE
 BEGIN
     FOREACH history IN ARRAY ARRAY[
         'classifications', 'label_imports', 'labels', 'model_files', 'model_promotions', 'model_samples', 'model_saves',
-        'model_versions', 'photometry_versions', 'splits'
+        'model_versions', 'photometry_versions', 'review_picks', 'review_skips', 'splits'
     ] LOOP
         EXECUTE format(
             'CREATE OR REPLACE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON wvsdb.%I '

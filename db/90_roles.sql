@@ -39,6 +39,7 @@ GRANT SELECT ON ALL TABLES IN SCHEMA wvsdb TO wvsdb_reader;
 
 -- The columns left out take their defaults: kind 'person', and the labeller's own name and the time.
 GRANT INSERT (source_id, class, period_days, note, supersedes) ON wvsdb.labels TO wvsdb_labeller;
+GRANT INSERT (source_id, skipped) ON wvsdb.review_skips TO wvsdb_labeller;
 GRANT INSERT (code, parent, description, periodic) ON wvsdb.classes TO wvsdb_labeller;
 
 GRANT INSERT, UPDATE, DELETE ON

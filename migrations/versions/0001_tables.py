@@ -341,6 +341,19 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "review_skips",
+        sa.Column("skip_id", sa.BigInteger(), sa.Identity(always=False), nullable=False),
+        sa.Column("source_id", sa.BigInteger(), nullable=False),
+        sa.Column("skipped", sa.Boolean(), server_default="true", nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("created_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.PrimaryKeyConstraint("skip_id", name=op.f("review_skips_pkey")),
+        schema="wvsdb",
+    )
+    op.create_index(
+        op.f("review_skips_source_id_idx"), "review_skips", ["source_id"], unique=False, schema="wvsdb"
+    )
+    op.create_table(
         "schedules",
         sa.Column("schedule_id", sa.Integer(), sa.Identity(always=False), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -612,6 +625,28 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_table(
+        "review_rounds",
+        sa.Column("round_id", sa.Integer(), sa.Identity(always=False), nullable=False),
+        sa.Column("model_version", sa.Text(), nullable=False),
+        sa.Column("n_pool", sa.Integer(), nullable=False),
+        sa.Column("opened_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column("opened_by", sa.Text(), server_default=sa.text("CURRENT_USER"), nullable=False),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("new_model_version", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["model_version"],
+            ["wvsdb.model_versions.model_version"],
+            name=op.f("review_rounds_model_version_fkey"),
+        ),
+        sa.ForeignKeyConstraint(
+            ["new_model_version"],
+            ["wvsdb.model_versions.model_version"],
+            name=op.f("review_rounds_new_model_version_fkey"),
+        ),
+        sa.PrimaryKeyConstraint("round_id", name=op.f("review_rounds_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
         "scanned_pixels",
         sa.Column("archive", sa.Text(), nullable=False),
         sa.Column("pixel", sa.Integer(), autoincrement=False, nullable=False),
@@ -732,5 +767,17 @@ def upgrade() -> None:
             name=op.f("model_samples_model_version_fkey"),
         ),
         sa.PrimaryKeyConstraint("model_version", "source_id", name=op.f("model_samples_pkey")),
+        schema="wvsdb",
+    )
+    op.create_table(
+        "review_picks",
+        sa.Column("round_id", sa.Integer(), nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("source_id", sa.BigInteger(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["round_id"], ["wvsdb.review_rounds.round_id"], name=op.f("review_picks_round_id_fkey")
+        ),
+        sa.PrimaryKeyConstraint("round_id", "place", name=op.f("review_picks_pkey")),
         schema="wvsdb",
     )

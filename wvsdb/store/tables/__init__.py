@@ -1,6 +1,6 @@
 """Every table, as the migrations must leave it. Views and functions are in `db/`."""
 
-from wvsdb.store.tables import archives, labels, models, photometry, releases, results, schedules
+from wvsdb.store.tables import archives, labels, models, photometry, releases, results, review, schedules
 from wvsdb.store.tables.base import SCHEMA, metadata
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "photometry",
     "releases",
     "results",
+    "review",
     "schedules",
 ]
