@@ -18,7 +18,7 @@ from wvsdb.store.connection import Connection
 from wvsdb.store.descriptions import column_comments, column_names
 
 BATCH_ROWS = 8192
-_COPY_HEADER_BYTES = 19
+_COPY_HEADER_BYTES, _COPY_TRAILER_BYTES = 19, 2
 _KINDS = {
     "bool": "bool",
     "int2": "int16",
@@ -106,21 +106,34 @@ def _as_text(value: Any) -> str | None:
 
 
 def _copied(conn: Connection, statement: str, columns: Sequence[ResultColumn]) -> Iterator[Any]:
+    """The server sends a message a row. The first starts with the header, and a last one is the trailer."""
+    take_if_waiting = (
+        conn.pgconn.get_copy_data
+    )  # a third of the cost of `copy.read`, which is only for waiting
     with conn.cursor().copy(statement) as copy:
-        # The server sends a message a row. The first also has the header, and a last one is the trailer.
-        messages = itertools.chain([memoryview(copy.read())[_COPY_HEADER_BYTES:]], copy)
-        while rows := list(itertools.islice(messages, BATCH_ROWS)):
-            if len(rows[-1]) == 2:
-                rows.pop()
-            if rows:
-                yield _decode(rows, columns)
+        row: Any = copy.read()[_COPY_HEADER_BYTES:]
+        data, row_starts = bytearray(), []
+        while len(row) > _COPY_TRAILER_BYTES:
+            row_starts.append(len(data))
+            data += row
+            if len(row_starts) == BATCH_ROWS:
+                yield _decode(data, row_starts, columns)
+                data, row_starts = bytearray(), []
+            size, row = take_if_waiting(True)
+            if size == 0:
+                row = copy.read()
+            elif size < 0:  # the rows have ended without a trailer
+                failure, *_ = iter(conn.pgconn.get_result, None)
+                raise psycopg.errors.error_from_result(failure)
+        copy.read()
+    if row_starts:
+        yield _decode(data, row_starts, columns)
 
 
-def _decode(rows: Sequence[Any], columns: Sequence[ResultColumn]) -> Any:
+def _decode(data: bytearray, row_starts: Sequence[int], columns: Sequence[ResultColumn]) -> Any:
     """A row is a count of fields, then for each its size (-1 for NULL) and bytes. All rows advance together."""
-    data = b"".join([*rows, bytes(8)])  # so that the value of a last NULL can be read, and masked
-    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    places = lengths.cumsum() - lengths + 2
+    data += bytes(8)  # so that the value of a last NULL can be read, and masked
+    n_rows, places = len(row_starts), np.array(row_starts, np.int64) + 2
     size_at = _at_every_byte(data, "int32")
     arrays = []
     for column in columns:
@@ -132,10 +145,10 @@ def _decode(rows: Sequence[Any], columns: Sequence[ResultColumn]) -> Any:
             # Every other string of this array is the stretch between two values.
             edges = pa.py_buffer(np.column_stack([starts, places]))
             stretches = pa.Array.from_buffers(
-                pa.large_string(), 2 * len(rows) - 1, [None, edges, pa.py_buffer(data)]
+                pa.large_string(), 2 * n_rows - 1, [None, edges, pa.py_buffer(data)]
             )
             arrays.append(
-                stretches.take(pa.array(np.arange(0, 2 * len(rows), 2), mask=is_null)).cast(pa.string())
+                stretches.take(pa.array(np.arange(0, 2 * n_rows, 2), mask=is_null)).cast(pa.string())
             )
         else:
             values = _at_every_byte(data, column.kind)[starts].astype(column.kind)
@@ -143,6 +156,6 @@ def _decode(rows: Sequence[Any], columns: Sequence[ResultColumn]) -> Any:
     return pa.record_batch(arrays, [column.name for column in columns])
 
 
-def _at_every_byte(data: bytes, kind: str) -> np.ndarray:
+def _at_every_byte(data: bytearray, kind: str) -> np.ndarray:
     """Overlapping numbers: item i is the one that starts at byte i."""
     return np.ndarray(len(data) - 7, np.dtype(kind).newbyteorder(">"), data, strides=(1,))

@@ -47,7 +47,7 @@ def write_query(conn: Connection, query: str, path: Path, *, overwrite: bool = F
                 write(
                     OutputTable(columns, (batch.cast(arrow_schema(columns)) for batch in table.batches)), made
                 )
-            return sum(map(len, table.batches))
+            return table.n_rows
 
 
 def _run(conn: Connection, query: str) -> Rows:

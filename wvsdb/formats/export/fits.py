@@ -75,13 +75,12 @@ def write_fits(table: OutputTable, path: Path) -> None:
             f"FITS holds {_MAX_COLUMNS} columns, not {len(table.columns):,}. Choose another format."
         )
     with spooled(table, path.parent) as table, path.open("wb") as file:
-        layouts, n_rows = [_Layout(column) for column in table.columns], 0
+        layouts = [_Layout(column) for column in table.columns]
         for batch in table.batches:
-            n_rows += len(batch)
             for layout, values in zip(layouts, batch.columns, strict=True):
                 layout.include(values)
         row = np.dtype([(f"f{place}", layout.dtype) for place, layout in enumerate(layouts)])
-        file.write(_headers(table, layouts, row.itemsize, n_rows))
+        file.write(_headers(table, layouts, row.itemsize))
         for batch in table.batches:
             rows = np.empty(len(batch), row)
             for place, (layout, values) in enumerate(zip(layouts, batch.columns, strict=True)):
@@ -90,13 +89,13 @@ def write_fits(table: OutputTable, path: Path) -> None:
         file.write(bytes(-file.tell() % _BLOCK_BYTES))
 
 
-def _headers(table: OutputTable, layouts: list[_Layout], row_bytes: int, n_rows: int) -> bytes:
+def _headers(table: OutputTable, layouts: list[_Layout], row_bytes: int) -> bytes:
     from astropy.io import fits
 
     primary = fits.Header({"SIMPLE": True, "BITPIX": 8, "NAXIS": 0, "EXTEND": True})
     cards: dict[str, object] = {
         "XTENSION": "BINTABLE",
-        **{"BITPIX": 8, "NAXIS": 2, "NAXIS1": row_bytes, "NAXIS2": n_rows, "PCOUNT": 0, "GCOUNT": 1},
+        **{"BITPIX": 8, "NAXIS": 2, "NAXIS1": row_bytes, "NAXIS2": table.n_rows, "PCOUNT": 0, "GCOUNT": 1},
         **{"TFIELDS": len(layouts), "EXTNAME": table.name.upper(), "LONGSTRN": "OGIP 1.0"},
     }
     for number, (name, layout) in enumerate(zip(table.plain_names, layouts, strict=True), 1):

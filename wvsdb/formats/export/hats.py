@@ -33,10 +33,10 @@ _SORTED_ROWS = 131_072
 def write_hats(table: OutputTable, folder: Path, name: str, partition_rows: int = PARTITION_ROWS) -> int:
     """Write the rows that have a position, in `ra` and `dec`; gives their number."""
     indexed = dataclasses.replace(table, columns=[_INDEX, *table.columns], batches=_with_index(table))
-    schema = parquet.described_schema(indexed)
     dataset = folder / "dataset"
     dataset.mkdir(parents=True)
     with spooled(indexed, folder.parent) as indexed:
+        schema = parquet.described_schema(indexed)
         counts = np.zeros(12 * 4**_DEEPEST_ORDER, np.int64)
         for batch in indexed.batches:
             np.add.at(counts, batch[_INDEX.name].to_numpy() >> 2 * (_INDEX_ORDER - _DEEPEST_ORDER), 1)

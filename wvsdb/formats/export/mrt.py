@@ -1,8 +1,9 @@
 """Fixed-width ASCII: the journals' machine-readable table, and CDS's data file with its ReadMe."""
 
+import re
 import shutil
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,13 @@ import pyarrow.compute as pc
 
 from wvsdb.formats.export import text
 from wvsdb.formats.export.table import Array, Column, OutputTable, spooled
+from wvsdb.formats.table import Table, model
 
 _LINE_CHARACTERS = 80
+_SIGNIFICANT_DIGITS = 17
+_NARROWEST_DOUBLE = 12  # STILTS reads a narrower column in single precision
+_LONGEST_LINE = 100_000
+_COLUMN_LINE = re.compile(rb" *(?:(?P<first>\d+)- *)?(?P<last>\d+) [AEFI][\d.]+ +\S+ +(?P<label>\w+) ")
 _THIN_RULE, _THICK_RULE = "-" * _LINE_CHARACTERS, "=" * _LINE_CHARACTERS
 
 
@@ -34,12 +40,14 @@ class _Layout:
 
     @property
     def width(self) -> int:
-        return self.whole_digits + 1 + self.decimals if self.is_fixed_point else self.longest
+        needed = self.whole_digits + 1 + self.decimals if self.is_fixed_point else self.longest
+        return max(needed, _NARROWEST_DOUBLE) if self.column.kind == "float64" else needed
 
     @property
     def fortran_format(self) -> str:
         if self.column.kind.startswith("float"):
-            return f"{'F' if self.is_fixed_point else 'E'}{self.width}.{self.decimals}"
+            decimals = self.decimals if self.is_fixed_point else min(self.decimals, _SIGNIFICANT_DIGITS - 1)
+            return f"{'F' if self.is_fixed_point else 'E'}{self.width}.{decimals}"
         return f"{'A' if self.column.kind == 'string' else 'I'}{self.width}"
 
     def include(self, values: Array) -> None:
@@ -59,7 +67,7 @@ class _Layout:
     def encode(self, values: Array) -> Array:
         cells = _cells(values)
         if self.is_fixed_point:
-            indents = pc.subtract(self.whole_digits, pc.find_substring(cells, "."))
+            indents = pc.subtract(self.width - self.decimals - 1, pc.find_substring(cells, "."))
             cells = text.join(pc.binary_repeat(" ", indents), cells)
         pad = pc.ascii_rpad if self.is_fixed_point or self.column.kind == "string" else pc.ascii_lpad
         return pad(cells.fill_null(""), self.width)
@@ -78,9 +86,8 @@ class MachineReadableTable:
 
 def write_mrt(table: OutputTable, path: Path) -> MachineReadableTable:
     with spooled(table, path.parent) as table, path.open("wb") as file:
-        layouts, n_rows = [_Layout(column) for column in table.columns], 0
+        layouts = [_Layout(column) for column in table.columns]
         for batch in table.batches:
-            n_rows += len(batch)
             for layout, values in zip(layouts, batch.columns, strict=True):
                 layout.include(values)
         header = [
@@ -94,7 +101,7 @@ def write_mrt(table: OutputTable, path: Path) -> MachineReadableTable:
         for batch in table.batches:
             cells = [layout.encode(values) for layout, values in zip(layouts, batch.columns, strict=True)]
             file.write(text.lines(cells, " "))
-    return MachineReadableTable(table, path, layouts, n_rows, header_bytes)
+    return MachineReadableTable(table, path, layouts, table.n_rows, header_bytes)
 
 
 def write_cds(written: Sequence[MachineReadableTable], folder: Path, paragraphs: Sequence[str]) -> None:
@@ -121,6 +128,30 @@ def write_cds(written: Sequence[MachineReadableTable], folder: Path, paragraphs:
         *(*descriptions, _THICK_RULE, "(End)"),
     ]
     (folder / "ReadMe").write_bytes(_ascii(readme))
+
+
+def open_mrt(path: Path) -> Table:
+    """Read back a file that `write_mrt` wrote."""
+    spans, header_bytes = {}, 0
+    with path.open("rb") as file:
+        for line in iter(lambda: file.readline(_LONGEST_LINE), b""):
+            if found := _COLUMN_LINE.match(line):
+                spans[found["label"].decode()] = slice(
+                    int(found["first"] or found["last"]) - 1, int(found["last"])
+                )
+            elif spans and not line.startswith((b" " * 10, b"Note (G1)", _THIN_RULE.encode())):
+                break
+            header_bytes = file.tell()
+
+    def read(columns: Sequence[model.Column]) -> Iterator[list[Array]]:
+        with path.open("rb") as file:
+            file.seek(header_bytes)
+            while lines := file.readlines(_LONGEST_LINE * 100):
+                yield [
+                    pa.array([line[spans[column.name]] for line in lines], pa.string()) for column in columns
+                ]
+
+    return Table(path, model.columns_named(list(spans)), read)
 
 
 def _byte_by_byte(table: OutputTable, layouts: Sequence[_Layout], file_name: str) -> list[str]:

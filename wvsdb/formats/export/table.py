@@ -41,6 +41,11 @@ class OutputTable:
     notes: Sequence[str] = ()
 
     @property
+    def n_rows(self) -> int:
+        """Of a table that is `spooled`."""
+        return self.batches.n_rows if isinstance(self.batches, _Spool) else sum(map(len, self.batches))
+
+    @property
     def remarks(self) -> list[str]:
         return [text for text in (self.title, *self.notes) if text]
 
@@ -71,6 +76,7 @@ def arrow_schema(columns: Sequence[Column]) -> Any:
 @dataclass(frozen=True, slots=True)
 class _Spool:
     path: Path
+    n_rows: int
 
     def __iter__(self) -> Iterator[Batch]:
         with pa.OSFile(str(self.path)) as file:  # not mapped, which would count as memory
@@ -90,6 +96,7 @@ def spooled(table: OutputTable, folder: Path) -> Iterator[OutputTable]:
     if isinstance(table.batches, _Spool | Sequence):
         yield table
         return
+    n_rows = 0
     with scratch_file(folder) as path:
         with (
             pa.OSFile(str(path), "wb") as file,
@@ -97,4 +104,5 @@ def spooled(table: OutputTable, folder: Path) -> Iterator[OutputTable]:
         ):
             for batch in table.batches:
                 writer.write_batch(batch)
-        yield dataclasses.replace(table, batches=_Spool(path))
+                n_rows += len(batch)
+        yield dataclasses.replace(table, batches=_Spool(path, n_rows))

@@ -71,7 +71,7 @@ release_files = sa.Table(
     _release_id(),
     column("file_name", str, "Its path in an export.", primary_key=True),
     column("content", sa.LargeBinary, "Its bytes."),
-    comment="The acknowledgements and validation report, as they stood when each release was made.",
+    comment="The acknowledgements, validation report and figures, as they stood when each release was made.",
 )
 
 iau_names = sa.Table(

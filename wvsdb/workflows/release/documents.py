@@ -1,4 +1,4 @@
-"""The texts that a release freezes beside its rows, since later labels and photometry would change them."""
+"""The files that a release freezes beside its rows, since later labels and photometry would change them."""
 
 import json
 import logging
@@ -16,6 +16,7 @@ from wvsdb.store import releases
 from wvsdb.store.connection import Connection
 from wvsdb.store.releases import Release
 from wvsdb.workflows.evaluate import evaluate
+from wvsdb.workflows.release.figures import summary_figures
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ def frozen_documents(conn: Connection, release: Release, model: Model) -> dict[s
         report, scores["why_no_test_report"] = {}, str(error)
     report["out_of_bag.json"] = (json.dumps(scores, indent=1) + "\n").encode()
     files = {f"validation/{name}": content for name, content in report.items()}
+    files |= {f"figures/{name}": content for name, content in summary_figures(conn, release).items()}
     return files | {"ACKNOWLEDGEMENTS.txt": _acknowledgements(conn, release).encode()}
 
 

@@ -13,7 +13,7 @@ from wvsdb.store.releases import Release
 
 MANIFEST = "manifest.json"
 _FORMAT = "wvsdb release 1"
-_WRITING_LIBRARIES = ("astropy", "matplotlib", "pyarrow")
+_WRITING_LIBRARIES = ("astropy", "pyarrow")
 
 
 def describe(release: Release) -> dict[str, Any]:

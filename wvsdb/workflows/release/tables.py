@@ -35,7 +35,7 @@ def catalog(conn: Connection, release: Release) -> OutputTable:
         (value, Column(label, "float64", field.doc, ucd=field.ucd))
         for value, label, field in zip(values, labels, fields, strict=True)
     ]
-    return _table(conn, release, "catalog", "release_catalog", names, "source_id", computed)
+    return _table(conn, release, "catalog", "release_stars", names, "source_id", computed)
 
 
 def features(conn: Connection, release: Release) -> OutputTable:
@@ -68,8 +68,12 @@ def _table(
         *map(sql.Identifier, stored),
         *(sql.SQL("{} AS {}").format(value, sql.Identifier(column.name)) for value, column in extras),
     ]
-    query = sql.SQL(f"SELECT {{}} FROM wvsdb.{view} WHERE release = {{}} ORDER BY {order}").format(
-        sql.SQL(", ").join(values), release.release
+    # The catalogue is read by its key, in order. Through a view's join, the server would sort it.
+    key, value = (
+        ("release_id", release.release_id) if view == "release_stars" else ("release", release.release)
+    )
+    query = sql.SQL(f"SELECT {{}} FROM wvsdb.{view} WHERE {key} = {{}} ORDER BY {order}").format(
+        sql.SQL(", ").join(values), value
     )
     table = output_table(stream_rows(conn, query.as_string(conn)))
     described = {column.name: column for _, column in extras}

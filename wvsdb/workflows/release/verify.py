@@ -1,20 +1,22 @@
 """Check an export against its manifest, and a release against its own photometry and model."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from wvsdb.columns import Row
+from wvsdb.columns import CATALOG, Row
 from wvsdb.errors import InputError, ModelError
 from wvsdb.formats.export import SUFFIXES
-from wvsdb.formats.table import open_table
+from wvsdb.formats.export.mrt import open_mrt
+from wvsdb.formats.table import Table, open_table
 from wvsdb.science.classification import Model, decide
 from wvsdb.science.features import FEATURE_VERSION, FEATURES, Measurement
-from wvsdb.store import releases
+from wvsdb.store import release_stars, releases
 from wvsdb.store.connection import Connection, fetcher
 from wvsdb.store.files import checksum
 from wvsdb.store.reading import read_model
@@ -35,7 +37,7 @@ _FROM_A_PERSONS_PERIOD = (
     *("rival_period_days", "rival_kind", "second_period_days", "epoch_bjd"),
 )
 _NOT_COMPUTED = ("source_id", "name", "ra", "dec", "label", "label_origin", "sample", "probabilities")
-_COMPARED_WITH_FILES = ("ra", "dec", "probability", "period_days", "epoch_bjd", "amplitude_mag")
+_NUMBERS = tuple(each.name for each in CATALOG if each.kind is float)
 _READABLE_FORMATS = ("parquet", "fits", "csv", "ecsv", "votable")  # quickest first
 _STARS_AT_ONCE = 64
 
@@ -75,7 +77,7 @@ def verify_release(
     """Recompute a seeded sample of the release's stars. With `folder`, also hold that export to the database."""
     release = releases.read_release(conn, name)
     places = random.Random(seed).sample(range(release.n_stars), min(n_stars, release.n_stars))
-    stars = releases.stars_at(conn, release, places)
+    stars = release_stars.stars_at(conn, release, places)
     checks = [_compare_export(folder, release, stars)] if folder else []
     return [*checks, *_recompute(conn, release, stars)]
 
@@ -89,42 +91,45 @@ def _compare_export(folder: Path, release: Release, stars: Sequence[Row]) -> Che
         for key, value in manifest.describe(release).items()
         if written.get(key) != value
     ]
-    paths = [folder / f"catalog{SUFFIXES[each]}" for each in _READABLE_FORMATS]
-    path = next((path for path in paths if path.is_file()), None)
-    if path is None:
-        check.subject = "manifest against the database"
-        check.n_checked = 1
-        return check
     try:
-        exported = dict(_rows_in(path, [star["source_id"] for star in stars]))
-    except InputError as error:
+        exported = dict(_exported_rows(folder, [star["source_id"] for star in stars]))
+    except (InputError, OSError, pa.ArrowException) as error:
         check.problems.append(str(error))
         return check
     for star in stars:
-        check.n_checked += 1
-        if star["source_id"] not in exported:
-            check.problems.append(f"{star['name']} is not in {path.name}.")
-        check.problems += [
-            f"{star['name']}: {column} is {value!r} in {path.name}, and {star[column]!r} in the database."
-            for column, value in exported.get(star["source_id"], {}).items()
-            if value != star[column]
-        ]
+        if star["source_id"] in exported:
+            check.n_checked += 1
+            check.problems += [
+                f"{star['name']}: {column} is {value!r} in the export, and {star[column]!r} in the database."
+                for column, value in exported[star["source_id"]].items()
+                if value != star[column]
+            ]
+        elif star["ra"] is not None or any(folder.glob("catalog.*")):  # HATS holds only stars with a position
+            check.problems.append(f"{star['name']} is not in the export.")
     return check
 
 
-def _rows_in(path: Path, source_ids: Sequence[int]) -> Iterator[tuple[int, Row]]:
-    table = open_table(path)
-    columns = {column.name: column for column in table.columns}
-    wanted = ("source_id", "class", *_COMPARED_WITH_FILES)
-    if lacking := [name for name in wanted if name not in columns]:
-        raise InputError(f"{path.name} has no column {lacking[0]}.")
-    for chunk in table.chunks(columns[name] for name in wanted):
-        ids = chunk.text(columns["source_id"]).to_numpy(zero_copy_only=False).astype(str)
-        numbers = {name: chunk.numbers(columns[name]) for name in _COMPARED_WITH_FILES}
-        classes = chunk.text(columns["class"])
-        for place in np.flatnonzero(np.isin(ids, np.array(source_ids, str))).tolist():
-            row: Row = {name: or_none(float(values[place])) for name, values in numbers.items()}
-            yield int(ids[place]), row | {"class": classes[place].as_py()}
+def _exported_rows(folder: Path, source_ids: Sequence[int]) -> Iterator[tuple[int, Row]]:
+    """These stars' class and numbers, from the format that is quickest to read."""
+    wanted = ("source_id", "class", *_NUMBERS)
+    if paths := [
+        path for each in _READABLE_FORMATS if (path := folder / f"catalog{SUFFIXES[each]}").is_file()
+    ]:
+        tables: Iterable[Table] = [open_table(paths[0])]
+    elif (folder / "catalog.mrt").is_file():
+        tables = [open_mrt(folder / "catalog.mrt")]
+    else:
+        tables = map(open_table, sorted(folder.glob("catalog_hats/dataset/*/*/*.parquet")))
+    for table in tables:
+        columns = {column.name: column for column in table.columns}
+        if lacking := [name for name in wanted if name not in columns]:
+            raise table.error(f"it has no column {lacking[0]}.")
+        for chunk in table.chunks(columns[name] for name in wanted):
+            ids, classes = chunk.text(columns["source_id"]).cast(pa.int64()), chunk.text(columns["class"])
+            numbers = {name: chunk.numbers(columns[name]) for name in _NUMBERS}
+            for place in np.flatnonzero(np.isin(ids, source_ids)).tolist():
+                row: Row = {name: or_none(float(values[place])) for name, values in numbers.items()}
+                yield ids[place].as_py(), row | {"class": classes[place].as_py()}
 
 
 def _recompute(conn: Connection, release: Release, stars: Sequence[Row]) -> list[Check]:
@@ -142,8 +147,8 @@ def _recompute(conn: Connection, release: Release, stars: Sequence[Row]) -> list
     for start in range(0, len(stars), _STARS_AT_ONCE):
         batch = stars[start : start + _STARS_AT_ONCE]
         source_ids = [star["source_id"] for star in batch]
-        curves = releases.frozen_curves(conn, release, source_ids)
-        stored = releases.frozen_features(conn, release, source_ids)
+        curves = release_stars.frozen_curves(conn, release, source_ids)
+        stored = release_stars.frozen_features(conn, release, source_ids)
         for star in batch:
             source_id = star["source_id"]
             if source_id not in stored:
