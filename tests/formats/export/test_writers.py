@@ -85,7 +85,12 @@ def test_stilts_reads_equal_values_and_the_checkers_find_nothing(tmp_path):
     names = ["fits", "votable", "csv", "mrt"]
     paths = [write(tmp_path, name) for name in names]
     for name, table in zip(names, read_stilts(paths, tmp_path), strict=True):
-        misread = {"name": as_latin_1(EXPECTED[name]["name"])} if name == "csv" else {}
+        # With no types to go by, it takes short numbers for single precision.
+        guessed = {
+            "name": as_latin_1(EXPECTED["csv"]["name"]),
+            "short": pytest.approx(VALUES["short"], rel=1e-7),
+        }
+        misread = guessed if name == "csv" else {}
         assert values_of(table) == EXPECTED[name] | misread, name
         if name in ("fits", "votable"):
             column = table["period_days"]

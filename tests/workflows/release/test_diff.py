@@ -60,7 +60,7 @@ def test_another_selection(classified, options, cause):
 
 def test_a_new_model(classified):
     create_release(classified, "A")
-    promote_variant(classified, calibration=starter_model().calibration[:, ::-1].copy())
+    promote_variant(classified, classes=starter_model().classes[::-1])
     run_worker(classified, until_idle=True)
     create_release(classified, "B")
     assert_all_changes_have_cause(classified, "model")

@@ -219,7 +219,7 @@ def test_a_release_outlasts_ingestion_a_model_an_upgrade_and_a_restore(
     stars = records(released, "SELECT ra, dec, w1_mag FROM wvsdb.catalog ORDER BY source_id LIMIT 5")
     load(released, save(tmp_path / "more.csv", *(wise_rows(*star.values()) for star in stars), wise_rows()))
     released.execute("INSERT INTO wvsdb.labels (source_id, class) VALUES (2, 'CST')")
-    promote_variant(released, title="next", calibration=starter_model().calibration[:, ::-1].copy())
+    promote_variant(released, title="next", classes=starter_model().classes[::-1])
     run_worker(released, until_idle=True)
     assert frozen_state(released, "DR1") == before
 
