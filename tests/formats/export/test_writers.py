@@ -88,7 +88,7 @@ def test_stilts_reads_equal_values_and_the_checkers_find_nothing(tmp_path):
         # With no types to go by, it takes short numbers for single precision.
         guessed = {
             "name": as_latin_1(EXPECTED["csv"]["name"]),
-            "short": pytest.approx(VALUES["short"], rel=1e-7),
+            "short": [each and float(np.float32(each)) for each in VALUES["short"]],
         }
         misread = guessed if name == "csv" else {}
         assert values_of(table) == EXPECTED[name] | misread, name
