@@ -168,6 +168,8 @@ def test_a_cache_too_deep_for_a_socket(new_server, open_folder, monkeypatch, in_
     url = new_server.start()
     assert in_server(url, "importlib.import_module('numpy').__file__").startswith(str(deep))
     assert not abandoned.exists()
+    shutil.rmtree(deep / "libraries")
+    assert in_server(new_server.start(), "importlib.import_module('numpy').__name__") == "numpy"
     assert stat.S_IMODE(socket_folder(url).stat().st_mode) == 0o700
     new_server.stop()
     assert not socket_folder(url).exists()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from packaging.version import Version
 
 from wvsdb.server import EmbeddedServer, host, libraries, runtime
 from wvsdb.server.kernels import copy_kernels
@@ -55,7 +56,11 @@ def test_the_runtime_is_precompiled_and_holds_the_clients_versions(new_server, i
         assert Path(in_server(url, f"importlib.import_module('{module}').__cached__")).exists()
     for name in libraries.SERVER_LIBRARIES:
         found = in_server(url, f"importlib.import_module('importlib.metadata').version('{name}')")
-        assert found == metadata.version(name)
+        assert Version(found) <= Version(metadata.version(name))
+        assert (
+            found == metadata.version(name)
+            or sys.version_info[:2] != new_server.installation().python_version
+        )
     assert in_server(url, "importlib.import_module('importlib.util').find_spec('sklearn')") is None
     if host.is_root():
         assert in_server(url, "[entry for entry in sys.path if os.access(entry, os.W_OK)]") == "[]"

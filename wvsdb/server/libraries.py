@@ -42,7 +42,7 @@ def provide_libraries(installation: Installation, parent: Path) -> Path:
     if not folder.exists():
         print(f"Installing the server's libraries for {installation.python.name}", file=sys.stderr)
         with host.building(folder) as draft:
-            _download(installation, pins, draft)
+            _download(installation, draft)
             _compile_and_try(installation, draft)
     return folder
 
@@ -75,11 +75,19 @@ def _borrow(distribution: metadata.Distribution, folder: Path) -> None:
             target.chmod(0o644)
 
 
-def _download(installation: Installation, pins: list[str], folder: Path) -> None:
+def _download(installation: Installation, folder: Path) -> None:
+    """Install the client's versions or, where they do not exist for an older Python, the last that do."""
     version = "{}.{}".format(*installation.python_version)
-    options = ["--no-deps", "--no-compile", "--only-binary=:all:", "--python-version", version]
+    wanted = [f"{name}<={metadata.version(name)}" for name in SERVER_LIBRARIES]
+    options = [
+        "--disable-pip-version-check",
+        "--no-compile",
+        "--only-binary=:all:",
+        "--python-version",
+        version,
+    ]
     host.run(
-        [sys.executable, "-m", "pip", "install", *options, "--target", folder, *pins],
+        [sys.executable, "-m", "pip", "install", *options, "--target", folder, *wanted],
         f"install the server's libraries for Python {version}",
     )
 

@@ -34,7 +34,8 @@ class Runtime:
         self._stamp = folder / "stamp"
 
     def is_current(self) -> bool:
-        return self._stamp.exists() and self._stamp.read_text() == _client_stamp()
+        is_whole = self._stamp.exists() and (self.folder / "current" / "libraries").exists()
+        return is_whole and self._stamp.read_text() == _client_stamp()
 
     def environment(self, installation: Installation) -> dict[str, str]:
         inherited = installation.environment()
