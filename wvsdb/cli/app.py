@@ -16,6 +16,7 @@ from wvsdb.cli import (
     labels,
     models,
     release,
+    review,
     schedule,
     serve,
     server,
@@ -53,6 +54,7 @@ app.command()(crossmatch.crossmatch)
 app.command()(database.sql)
 app.command()(database.status)
 app.command()(serve.serve)
+app.add_typer(review.app, name="review")
 app.add_typer(schedule.app, name="schedule")
 app.command()(database.backup)
 app.command()(database.restore)

@@ -45,6 +45,13 @@ def decode_floats(sent: bytes) -> np.ndarray:
     return np.frombuffer(sent, _WIRE_FLOAT8, offset=_ARRAY_HEADER_BYTES)["value"]
 
 
+def decode_float_rows(sent: Sequence[bytes]) -> np.ndarray:
+    """The same for equally long arrays, as the rows of a matrix."""
+    n_values = (len(sent[0]) - _ARRAY_HEADER_BYTES) // _WIRE_FLOAT8.itemsize
+    row = np.dtype([("header", f"V{_ARRAY_HEADER_BYTES}"), ("values", _WIRE_FLOAT8, n_values)])
+    return np.frombuffer(b"".join(sent), row)["values"]["value"].astype(np.float64)
+
+
 def decode_exposures(sent: Sequence[bytes]) -> Records:
     """Records from `array_send` of each of `COLUMNS`."""
     rows = _BLANK_ROW.repeat((len(sent[0]) - _ARRAY_HEADER_BYTES) // _WIRE["mjd"].itemsize)

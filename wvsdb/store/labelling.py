@@ -25,6 +25,29 @@ def default_author(conn: Connection) -> str:
     return getpass.getuser() if conn.info.parameter_status("is_superuser") == "on" else conn.info.user
 
 
+def find_star(conn: Connection, name: str) -> int:
+    """The one source that has this name or alias, or the id written as `#123`."""
+    if given := re.fullmatch(r"#([0-9]{1,18})", name):
+        return int(given[1])
+    found = (
+        [row[0] for row in conn.execute("SELECT source_id FROM wvsdb.lookup(%s)", [name])]
+        if name.strip()
+        else []
+    )
+    if len(found) != 1:
+        raise InputError(f"{len(found) or 'No'} stars are named {name!r}. Give a source_id, as '#123'.")
+    return int(found[0])
+
+
+def is_last_word(
+    conn: Connection, source_id: int, class_code: str | None, period_days: float | None, author: str
+) -> bool:
+    """Whether the last label that anyone gave the star is this one, from this author."""
+    query = """SELECT (origin, upper(class), period_days) IS NOT DISTINCT FROM (%s::text, upper(%s), %s::float8)
+        FROM wvsdb.matched_labels WHERE source_id = %s AND kind = 'person' ORDER BY label_id DESC LIMIT 1"""
+    return bool(scalar(conn, query, [author, class_code, period_days, source_id]))
+
+
 def label(
     conn: Connection,
     source_id: int,
@@ -47,7 +70,7 @@ def undo(conn: Connection, source_id: int, author: str | None = None) -> str:
 
 
 def add_class(conn: Connection, code: str, description: str, parent: str | None, *, periodic: bool) -> None:
-    parents = dict(
+    parents: dict[str, str | None] = dict(
         conn.execute(
             "SELECT upper(code), CASE WHEN parent IS NULL THEN code END FROM wvsdb.classes"
         ).fetchall()

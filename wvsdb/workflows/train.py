@@ -21,6 +21,10 @@ from wvsdb.workflows.labelled import is_simulated, truth_stars
 log = logging.getLogger(__name__)
 
 
+class TooFewLabelsError(InputError):
+    """No two classes, or not each class asked for, have enough labelled stars."""
+
+
 @dataclass(frozen=True, slots=True)
 class Trained:
     model: Model
@@ -33,6 +37,7 @@ def train(
     recipe: Recipe,
     *,
     classes: Sequence[str] | None = None,
+    all_classes_needed: bool = True,
     title: str | None = None,
     jobs: int = 1,
     progress: Progress | None = None,
@@ -43,7 +48,9 @@ def train(
     known = models.read_classes(conn)
     wanted = None if classes is None else _checked_classes(classes, known)
     stars = truth_stars(conn, paper=recipe.is_paper, classes=wanted)
-    training, test = _split(conn, stars, known, wanted, recipe.seed)
+    training, test = _split(
+        conn, stars, known, wanted, all_classes_needed and wanted is not None, recipe.seed
+    )
     log.info("Training on %s stars, and keeping %s for the test.", f"{len(training):,}", f"{len(test):,}")
 
     simulated = any(map(is_simulated, training))
@@ -87,6 +94,7 @@ def _split(
     stars: Sequence[SampleStar],
     known: Sequence[VariableClass],
     wanted: Sequence[str] | None,
+    all_needed: bool,
     seed: int,
 ) -> tuple[list[SampleStar], list[SampleStar]]:
     """The training and test stars. Those with no side yet get one for good, unless training cannot go on."""
@@ -107,7 +115,7 @@ def _split(
         class_of = {label: top_level(label, known) for label in {star.label for star in stars}}
         counts = Counter(class_of[star.label] for star, held in zip(stars, is_test, strict=True) if not held)
         kept = _classes_with_enough(
-            {code: counts[code] for code in wanted or sorted(set(class_of.values()))}, wanted is not None
+            {code: counts[code] for code in wanted or sorted(set(class_of.values()))}, all_needed
         )
         placed = [
             (star, TEST if held else TRAIN)
@@ -126,7 +134,7 @@ def _classes_with_enough(counts: dict[str, int], all_needed: bool) -> set[str]:
 
     small = [code for code, count in counts.items() if count < MIN_CLASS_STARS]
     if len(counts) - len(small) < 2 or (small and all_needed):
-        raise InputError(
+        raise TooFewLabelsError(
             f"Too few labelled stars. Training needs {'each class' if all_needed else 'two classes'} to have "
             f"{MIN_CLASS_STARS} after a fifth is kept for the test, and has: {listed(list(counts))}. "
             "Add labels with `wvsdb labels import`; `wvsdb labels truth` shows why others were dropped."
