@@ -45,3 +45,14 @@ def damped_walk(rng, time, sigma, timescale_days):
     for i, memory in enumerate(np.exp(-np.diff(time) / timescale_days), 1):
         walk[i] = memory * walk[i - 1] + rng.normal(0, sigma * np.sqrt(1 - memory**2))
     return walk
+
+
+CADENCES = {
+    "wise": lambda rng: wise_times(rng, rng.integers(3, 7), rng.integers(2, 15)),
+    "two visits": lambda rng: wise_times(rng, 2, rng.integers(3, 15)),
+    "one visit": lambda rng: wise_times(rng, 1, rng.integers(5, 40)),
+    "ground": lambda rng: ground_times(rng, rng.integers(3, 20), 500),
+    "random": lambda rng: np.sort(rng.uniform(0, 300, rng.integers(5, 60))),
+    "no visits": lambda rng: np.sort(rng.uniform(0, 30, 700)),
+    "nearly regular": lambda rng: np.arange(60) * 0.5 + rng.normal(0, 1e-3, 60),
+}

@@ -7,19 +7,11 @@ from astropy.timeseries import LombScargle
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.science.periods.curves import algol, ground_times, wise_times
+from tests.science.periods.curves import CADENCES, algol, wise_times
 from wvsdb.errors import InputError
-from wvsdb.science.periods import gls_peak
-
-CADENCES = {
-    "wise": lambda rng: wise_times(rng, rng.integers(3, 7), rng.integers(2, 15)),
-    "two visits": lambda rng: wise_times(rng, 2, rng.integers(3, 15)),
-    "one visit": lambda rng: wise_times(rng, 1, rng.integers(5, 40)),
-    "ground": lambda rng: ground_times(rng, rng.integers(3, 20), 500),
-    "random": lambda rng: np.sort(rng.uniform(0, 300, rng.integers(5, 60))),
-    "no visits": lambda rng: np.sort(rng.uniform(0, 30, 700)),
-    "nearly regular": lambda rng: np.arange(60) * 0.5 + rng.normal(0, 1e-3, 60),
-}
+from wvsdb.formats import read
+from wvsdb.science.lightcurve.prepare import prepare
+from wvsdb.science.periods import gls_peak, scan
 
 
 def assert_astropys_peak(time, mag, err, min_period=0.126, max_period=10):
@@ -48,6 +40,22 @@ def test_peak_is_astropys(cadence, seed, signal_to_noise, error_spread, eclipsin
     phase = time / np.exp(rng.uniform(np.log(0.12), np.log(30)))
     shape = algol(phase) if eclipsing else np.sin(2 * np.pi * phase)
     assert_astropys_peak(time, 12 + 0.02 * signal_to_noise * shape + rng.normal(0, err), err)
+
+
+@pytest.mark.parametrize("name", ["BK_Peg", "VZ_Vir", "FN_Del"])
+def test_peak_is_astropys_on_real_stars(public_data, name):
+    band = prepare(read(public_data / "wise" / "stars" / f"{name}.csv")[0]).first
+    assert_astropys_peak(band.time, band.mag, band.err)
+
+
+def test_a_search_that_bounds_cannot_shorten_is_refused(monkeypatch):
+    rng = np.random.default_rng(0)
+    time, mag, err = np.sort(rng.uniform(0, 100, 2000)), rng.normal(size=2000), np.ones(2000)
+    monkeypatch.setattr(scan, "MAX_EXACT_TERMS", 3e6)
+    assert gls_peak(time, mag, err).power < 0.02
+    err[7] = 1e-7
+    with pytest.raises(InputError, match="tiny errors"):
+        gls_peak(time, mag, err)
 
 
 @pytest.mark.parametrize("limits", [(0.02, 1), (2, 5000), (0.99, 1.01)])

@@ -1,6 +1,7 @@
 """The adopted period: the best of the fitted trials, and a verdict from how far it leads."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -83,7 +84,7 @@ def solve_periods(
     if len(first.time) == 0:
         return PeriodSolution()
     peak = NO_PEAK
-    if fits_grid_limit(float(first.time[-1] - first.time[0]), PAPER_MIN_PERIOD):
+    with suppress(InputError):  # past a limit of size
         peak = search_peak(first.time, first.mag, first.err, PAPER_MIN_PERIOD, PAPER_MAX_PERIOD)
     bands = [first, second] if second is not None and len(second.time) else [first]
     solution = _adopt(bands, min_period, max_period) if varies(first.time, first.mag, 2) else PeriodSolution()

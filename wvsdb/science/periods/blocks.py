@@ -12,12 +12,15 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats, Floats32, Ints
 from wvsdb.science.kernels import kernel
+from wvsdb.science.periods.loops import aligned_zeros, inner_kernel
 from wvsdb.science.periods.trig import cos_sin, cos_sin32
 
 BLOCK = 512  # frequencies
 HALF = BLOCK // 2
 MAX_VISIT_TURNS = 0.045  # a visit's length times a block's width
 SIGNAL, WINDOW, DOUBLE = 0, 1, 2
+SUB_BLOCKS = 16
+SHORT_CURVE_DAYS = 1500  # the visits of a longer one can last half a day
 UNROLL = 4  # visits added in one pass over a block
 ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
 EPSILON32 = float(np.finfo(np.float32).eps)
@@ -40,18 +43,21 @@ class VisitSums(NamedTuple):
 @kernel()
 def split_visits(time: Floats, step: float) -> Ints:
     """Where each visit of a sorted curve starts, then its length, for a grid of this step."""
-    longest_days = MAX_VISIT_TURNS / (BLOCK * step)
-    starts = np.empty(len(time) + 1, np.int64)
-    starts[0], count = 0, 1
-    for i in range(len(time)):
-        if time[i] - time[starts[count - 1]] > longest_days:
-            starts[count] = i
-            count += 1
+    starts, count = np.empty(len(time) + 1, np.int64), 0
+    # For a few points, where long visits would save little, short ones give tighter bounds.
+    for turns in (MAX_VISIT_TURNS, MAX_VISIT_TURNS / 5):
+        starts[0], count = 0, 1
+        for i in range(len(time)):
+            if time[i] - time[starts[count - 1]] > turns / (BLOCK * step):
+                starts[count] = i
+                count += 1
+        if 3 * count <= len(time) or len(time) > 100:
+            break
     starts[count] = len(time)
     return starts[: count + 1]
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _add_point(
     sums: Floats32, frequency: Floats32, lag: np.float32, weight: np.float32, signal: np.float32
 ) -> None:
@@ -65,7 +71,7 @@ def _add_point(
         sums[5, edge] += weight * TWO * cos * sin
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _add_moduli(real: Floats32, imag: Floats32, ceiling: Floats32, error: Floats32) -> None:
     for block in range(len(ceiling)):
         sum_re, sum_im = real[block + 1] + real[block], imag[block + 1] + imag[block]
@@ -74,7 +80,7 @@ def _add_moduli(real: Floats32, imag: Floats32, ceiling: Floats32, error: Floats
         error[block] += np.sqrt(step_re * step_re + step_im * step_im) / TWO
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _fill_turns(single: Floats32, double: Floats32, turns_per_step: float) -> None:
     for offset in range(HALF):
         turns = (offset + 0.5) * turns_per_step
@@ -98,8 +104,8 @@ def sum_visits(
     for edge in range(len(frequency)):
         frequency[edge] = first - step / 2 + edge * width
     centres = np.zeros(padded)
-    edges = np.zeros((padded, 6, len(frequency)), np.float32)
-    turns = np.zeros((2, padded * BLOCK), np.float32)
+    edges = aligned_zeros(padded * 6 * len(frequency)).reshape(padded, 6, len(frequency))
+    turns = aligned_zeros(2 * padded * BLOCK).reshape(2, padded * BLOCK)
     ceiling, error = np.zeros((3, n_blocks), np.float32), np.zeros((3, n_blocks), np.float32)
     signal_slack = window_slack = 0.0
     for visit in range(n_visits):
@@ -119,13 +125,13 @@ def sum_visits(
         for block in range(n_blocks):
             error[kind, block] += slack
             ceiling[kind, block] += error[kind, block]
-    terms, products = np.empty((2, padded), np.float32), np.empty(2 * BLOCK, np.float32)
+    terms, products = np.empty((2, padded), np.float32), aligned_zeros(2 * BLOCK)
     return VisitSums(
         centres, edges, ceiling, error, turns, terms, products, first + (HALF - 0.5) * step, width
     )
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _add_four_visits(products: Floats32, turns: Floats32, terms: Floats32, visit: int) -> None:
     re0, re1, re2, re3 = terms[0, visit], terms[0, visit + 1], terms[0, visit + 2], terms[0, visit + 3]
     im0, im1, im2, im3 = terms[1, visit], terms[1, visit + 1], terms[1, visit + 2], terms[1, visit + 3]
@@ -135,7 +141,7 @@ def _add_four_visits(products: Floats32, turns: Floats32, terms: Floats32, visit
         products[BLOCK + j] += im0 * x0 + im1 * x1 + im2 * x2 + im3 * x3
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def sum_block(visits: VisitSums, block: int, kind: int, sums: Floats32) -> None:
     """Fill `sums[kind]`, an array [part, BLOCK], with one kind of sum at the block's frequencies."""
     harmonic = 2 if kind == DOUBLE else 1
@@ -160,3 +166,33 @@ def sum_block(visits: VisitSums, block: int, kind: int, sums: Floats32) -> None:
     for j in range(HALF):
         real[j] = products[HALF - 1 - j] + products[4 * HALF - 1 - j]
         imag[j] = products[3 * HALF - 1 - j] - products[2 * HALF - 1 - j]
+
+
+@kernel()
+def lower_ceilings(
+    visits: VisitSums, time: Floats, weight: Floats, signal: Floats, first: float, step: float
+) -> None:
+    """Tighten the ceilings with those of narrower blocks, whose visits can be longer.
+
+    A short curve has blocks so wide that each point is a visit of its own, and nothing cancels.
+    """
+    n_blocks, narrow = visits.ceiling.shape[1], step / SUB_BLOCKS
+    starts, count = split_visits(time, narrow), n_blocks * BLOCK * SUB_BLOCKS
+    ceiling = sum_visits(time, weight, signal, starts, first - (step - narrow) / 2, narrow, count).ceiling
+    for kind in range(3):
+        for block in range(n_blocks):
+            highest = ZERO
+            for part in range(block * SUB_BLOCKS, (block + 1) * SUB_BLOCKS):
+                highest = max(highest, ceiling[kind, part])
+            # The error is added because the ceilings also bound the approximate sums.
+            visits.ceiling[kind, block] = min(
+                visits.ceiling[kind, block], highest + visits.error[kind, block]
+            )
+
+
+@inner_kernel
+def matrix_error(visits: VisitSums, block: int) -> float:
+    """A bound on the errors of 1 - |WINDOW|^2 and of DOUBLE - WINDOW^2 together."""
+    return float(
+        4 * visits.ceiling[WINDOW, block] * visits.error[WINDOW, block] + visits.error[DOUBLE, block]
+    )

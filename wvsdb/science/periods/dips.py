@@ -11,6 +11,7 @@ import numpy as np
 from wvsdb.science.arrays import Floats, Floats32
 from wvsdb.science.kernels import kernel
 from wvsdb.science.periods.eclipses import typical_half_width
+from wvsdb.science.periods.loops import inner_kernel
 from wvsdb.science.periods.peaks import leading_peaks
 from wvsdb.science.periods.series import Series, number_visits, quantiles
 
@@ -76,7 +77,7 @@ def find_dips(series: Series, residual: Floats) -> tuple[Floats, Floats, Floats]
     return dips[np.argsort(-dips[:, 1], kind="stable")[:MAX_DIPS], 0], depth, believed
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _add_dip(score: Floats32, root: Floats32, reward: Floats32, sharpness: Floats32, lag: np.float32) -> None:
     for j in range(len(score)):
         phase = root[j] * root[j] * lag
@@ -119,7 +120,7 @@ def _align(dips: Floats, frequency: float, epoch: float) -> tuple[float, float]:
     return frequency / (1 + slope), epoch + (y - slope * x) / n / frequency
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _match(
     phase: Floats32, weight: Floats32, signal: Floats32, centre: float, half_width: float
 ) -> tuple[float, float]:

@@ -231,13 +231,15 @@ def start_relatives(p: Floats) -> list[Floats]:
 def eclipse_times(series: Series, trial: Trial) -> Floats:
     """The middle of each eclipse that the data caught."""
     p = trial.parameters
-    phase, caught = p[FREQUENCY] * (series.time - p[EPOCH]), []
-    for centre, log_width in ((0.0, p[LOG_WIDTH]), (p[SPACING], p[LOG_WIDTH] + p[LOG_WIDTH_RATIO])):
-        cycle = np.rint(phase - centre)
-        cycle = cycle[np.abs(phase - centre - cycle) < 0.7 * np.exp(log_width)]
-        caught.append(centre + cycle[np.diff(cycle, prepend=-np.inf) > 0])
-    is_seen = p[DEPTH] * p[DEPTH_RATIO] > 2 * np.sqrt(trial.noise.scale)
-    times: Floats = p[EPOCH] + np.sort(np.concatenate(caught[: 1 + is_seen])) / p[FREQUENCY]
+    eclipses = [(0.0, p[LOG_WIDTH])]
+    if p[DEPTH] * p[DEPTH_RATIO] > 2 * np.sqrt(trial.noise.scale):
+        eclipses.append((p[SPACING], p[LOG_WIDTH] + p[LOG_WIDTH_RATIO]))
+    caught: set[float] = set()
+    for centre, log_width in eclipses:
+        phase = p[FREQUENCY] * (series.time - p[EPOCH]) - centre
+        cycle = np.rint(phase)
+        caught.update((centre + cycle[np.abs(phase - cycle) < 0.7 * np.exp(log_width)]).tolist())
+    times: Floats = p[EPOCH] + np.array(sorted(caught)) / p[FREQUENCY]
     return times
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats
 from wvsdb.science.kernels import kernel
+from wvsdb.science.periods.loops import inner_kernel
 from wvsdb.science.periods.noise import GAIN, MEMORY, WHITEN, Noise, fit_noise, white_noise
 from wvsdb.science.periods.series import N_DRIFTS, Series
 
@@ -50,7 +51,7 @@ class Trial:
         return self.frequency * (2 if self.eclipsing else 1)
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):
@@ -87,7 +88,7 @@ def solve(products: Floats, parameters: Floats, mean: Floats, sigma: Floats) -> 
     """The step from `parameters` under independent Gaussian priors, by Cholesky's method."""
     size = len(parameters)
     factor, change = np.empty((size, size)), np.empty(size)
-    misfit, gain, log_occam, n_fitted = products[size, size], 0.0, 0.0, 0.0
+    misfit, gain, occam, n_fitted = products[size, size], 0.0, 1.0, 0.0
     for row in range(size):  # in units of each prior's sigma
         offset = (mean[row] - parameters[row]) / sigma[row]
         misfit += offset * offset
@@ -103,14 +104,14 @@ def solve(products: Floats, parameters: Floats, mean: Floats, sigma: Floats) -> 
         factor[row, row] = 1 / np.sqrt(max(pivot, 1.0))  # the diagonal is kept inverted
         change[row] = pull * factor[row, row]
         gain += change[row] ** 2
-        log_occam += np.log(factor[row, row])
+        occam *= factor[row, row]
         n_fitted += 1 - factor[row, row] ** 2
     for row in range(size - 1, -1, -1):
         change[row] *= factor[row, row]
         for column in range(row):
             change[column] -= factor[row, column] * change[row]
         change[row] *= sigma[row]
-    return Step(change, misfit, gain, log_occam, n_fitted, factor[size - 1, size - 1] * sigma[size - 1])
+    return Step(change, misfit, gain, np.log(occam), n_fitted, factor[size - 1, size - 1] * sigma[size - 1])
 
 
 @kernel(fastmath=True)

@@ -3,16 +3,14 @@
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Floats32
-from wvsdb.science.kernels import kernel
-from wvsdb.science.periods.scan import count_above
+from wvsdb.science.periods.loops import count_above, inner_kernel
 
-STRETCH = 256
+STRETCH = 128
 
 
-@kernel()
-def leading_peaks(values: Floats32, count: int) -> Floats:
-    """The positions of up to `count` positive peaks, highest first, interpolated between indices."""
-    heights, positions, found = np.zeros(count + 1), np.empty(count + 1), 0
+@inner_kernel
+def _collect_peaks(values: Floats32, heights: Floats, positions: Floats) -> int:
+    count, found = len(heights) - 1, 0
     for start in range(1, len(values) - 1, STRETCH):
         stop = min(start + STRETCH, len(values) - 1)
         lowest = max(heights[count - 1], 1e-30)
@@ -30,4 +28,10 @@ def leading_peaks(values: Floats32, count: int) -> Floats:
                     rank -= 1
                 heights[rank], positions[rank] = height, i + slope / bend
                 found = min(found + 1, count)
-    return positions[:found]
+    return found
+
+
+def leading_peaks(values: Floats32, count: int) -> Floats:
+    """The positions of up to `count` positive peaks, highest first, interpolated between indices."""
+    positions = np.empty(count + 1)
+    return positions[: _collect_peaks(values, np.zeros(count + 1), positions)]

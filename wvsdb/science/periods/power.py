@@ -10,6 +10,7 @@ import numpy as np
 from wvsdb.science.arrays import Floats, Floats32
 from wvsdb.science.kernels import kernel
 from wvsdb.science.periods.blocks import BLOCK, DOUBLE, ONE, SIGNAL, TWO, WINDOW, ZERO
+from wvsdb.science.periods.loops import inner_kernel
 from wvsdb.science.periods.trig import cos_sin
 
 NO_BOUND = np.float32(4)  # any power is at most 1
@@ -39,7 +40,7 @@ def standardise(value: Floats, err: Floats) -> tuple[Floats, Floats]:
     return weight, signal
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def exact_power(time: Floats, weight: Floats, signal: Floats, frequency: float, scratch: Floats) -> float:
     """The power at one frequency, in float64. `scratch` is an array [2, points]."""
     cos, sin = scratch[0], scratch[1]
@@ -63,7 +64,7 @@ def exact_power(time: Floats, weight: Floats, signal: Floats, frequency: float, 
     return min((ss * yc * yc + cc * ys * ys - 2 * cs * yc * ys) / determinant, 1.0)
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _quadratic_form(sums: Floats32, j: int, shift: np.float32) -> tuple[np.float32, np.float32]:
     """The power with `shift` added to p, and twice the smaller eigenvalue."""
     z_re, z_im, w_re, w_im = sums[SIGNAL, 0, j], sums[SIGNAL, 1, j], sums[WINDOW, 0, j], sums[WINDOW, 1, j]
@@ -74,14 +75,14 @@ def _quadratic_form(sums: Floats32, j: int, shift: np.float32) -> tuple[np.float
     return TWO * form / (p * p - q_squared), p - np.sqrt(q_squared)
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def estimate_powers(sums: Floats32, powers: Floats32) -> None:
     """Fill `powers` with a block's approximate powers."""
     for j in range(BLOCK):
         powers[j] = _quadratic_form(sums, j, RIDGE)[0] * (ONE + RIDGE)
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def bound_powers(sums: Floats32, signal_error: float, matrix_error: float, bounds: Floats32) -> None:
     """Fill `bounds` with numbers that a block's exact powers cannot exceed.
 
@@ -95,7 +96,7 @@ def bound_powers(sums: Floats32, signal_error: float, matrix_error: float, bound
         bounds[j] = min(root * root, NO_BOUND) if floor > np.float32(1e-5) else NO_BOUND
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def reaches(sums: Floats32, modulus: float) -> bool:
     """Whether any SIGNAL sum of a block has at least this modulus."""
     limit, count = np.float32(max(modulus, 0.0) ** 2), np.int32(0)

@@ -5,18 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats, Floats32, Ints
 from wvsdb.science.kernels import kernel
 from wvsdb.science.periods.blocks import (
     BLOCK,
     DOUBLE,
+    SHORT_CURVE_DAYS,
     SIGNAL,
     WINDOW,
     VisitSums,
+    lower_ceilings,
+    matrix_error,
     split_visits,
     sum_block,
     sum_visits,
 )
+from wvsdb.science.periods.loops import aligned_zeros, count_above, inner_kernel
 from wvsdb.science.periods.power import (
     NO_BOUND,
     bound_powers,
@@ -28,6 +33,8 @@ from wvsdb.science.periods.power import (
 
 OVERSAMPLING = 5
 MAX_VISITS = 400  # beyond this a non-uniform FFT is faster
+MAX_EXACT_TERMS = 5e9  # points times frequencies evaluated in float64: a few seconds
+WEAK_EIGENVALUE = 0.15  # an evenly sampled sinusoid has 0.5
 NUFFT_CHUNK = 1024 * BLOCK  # frequencies a transform, to bound its memory
 NUFFT_TOLERANCE = 1e-7
 NUFFT_ERROR = 5e-6  # of a sum: many times the tolerance, plus rounding to float32
@@ -52,12 +59,6 @@ def make_grid(span_days: float, min_period: float, max_period: float) -> Grid:
 
 
 @kernel()
-def _eigenvalue_floor(visits: VisitSums, block: int) -> float:
-    """No covariance matrix in the block has a smaller eigenvalue."""
-    return max((1 - 2 * visits.ceiling[WINDOW, block] ** 2 - visits.ceiling[DOUBLE, block]) / 2, 1e-12)
-
-
-@kernel()
 def _rank_blocks(visits: VisitSums) -> Ints:
     """The few most promising blocks, then the rest: an early high peak prunes more."""
     ceiling = visits.ceiling[SIGNAL]
@@ -71,10 +72,15 @@ def _rank_blocks(visits: VisitSums) -> Ints:
     return order
 
 
-@kernel()
-def _sum_if_promising(visits: VisitSums, block: int, power: float, sums: Floats32) -> bool:
-    """Fill `sums` for a block, unless it is proved to stay below `power`."""
-    needed = np.sqrt(power * _eigenvalue_floor(visits, block))
+@inner_kernel
+def _sum_if_promising(visits: VisitSums, block: int, power: float, eigenvalue: float, sums: Floats32) -> bool:
+    """Fill `sums` for a block, unless it stays below `power`.
+
+    A power is at most |SIGNAL|^2 over the smaller eigenvalue, which the window's ceilings bound from
+    below. Frequencies whose eigenvalue is under `eigenvalue` may be missed; with 0 that is a proof.
+    """
+    floor = (1 - 2 * visits.ceiling[WINDOW, block] ** 2 - visits.ceiling[DOUBLE, block]) / 2
+    needed = np.sqrt(power * max(floor, eigenvalue))
     if visits.ceiling[SIGNAL, block] < needed:
         return False
     for kind in range(3):
@@ -84,15 +90,19 @@ def _sum_if_promising(visits: VisitSums, block: int, power: float, sums: Floats3
     return True
 
 
-@kernel(fastmath=True)
-def count_above(values: Floats32, limit: float) -> int:
-    count, limit32 = 0, np.float32(limit)
+@inner_kernel
+def _index_of_highest(values: Floats32, limit: np.float32) -> int:
+    """Of the highest of a block's values below `limit`, to four digits.
+
+    Positive floats sort as their bits do, so the index can ride in the last bits of a vectorised maximum.
+    """
+    bits, highest = values.view(np.int32), np.int32(0)
     for j in range(len(values)):
-        count += values[j] >= limit32
-    return count
+        highest = max(highest, np.int32(bits[j] & -BLOCK | j) if values[j] < limit else np.int32(0))
+    return int(highest) % BLOCK
 
 
-@kernel()
+@inner_kernel
 def _verify_block(
     time: Floats,
     weight: Floats,
@@ -104,21 +114,21 @@ def _verify_block(
     scratch: Floats,
 ) -> tuple[int, float]:
     """Update `best`, an index and its power, with each frequency whose bound reaches it."""
-    size = min(BLOCK, grid.size - block * BLOCK)
     if count_above(bounds, best[1]) == 0:
         return best
-    likeliest = 0
-    for j in range(size):
-        if bounds[likeliest] < bounds[j] < NO_BOUND:
-            likeliest = j
-    for turn in range(-1, size):
-        j = likeliest if turn < 0 else turn
-        if bounds[j] >= best[1]:
-            index = block * BLOCK + j
-            power = exact_power(time, weight, signal, grid.first + grid.step * index, scratch)
-            if power > best[1] or (power == best[1] and index < best[0]):
-                best = index, power
-    return best
+    size, (best_index, best_power) = min(BLOCK, grid.size - block * BLOCK), best
+    # The likeliest goes first, to raise the bar for the rest.
+    j, following = _index_of_highest(bounds[:size], NO_BOUND), 0
+    while j < size:
+        index = block * BLOCK + j
+        power = exact_power(time, weight, signal, grid.first + grid.step * index, scratch)
+        if power > best_power or (power == best_power and index < best_index):
+            best_index, best_power = index, power
+        j, bar = following, np.float32(best_power)
+        while j < size and bounds[j] < bar:
+            j += 1
+        following = j + 1
+    return best_index, best_power
 
 
 @kernel()
@@ -126,13 +136,13 @@ def _highest_by_visits(
     time: Floats, weight: Floats, signal: Floats, starts: Ints, first: float, step: float, size: int
 ) -> tuple[int, float]:
     visits, grid = sum_visits(time, weight, signal, starts, first, step, size), Grid(first, step, size)
-    sums, bounds = np.empty((3, 2, BLOCK), np.float32), np.empty(BLOCK, np.float32)
+    if time[-1] - time[0] < SHORT_CURVE_DAYS and len(time) <= 100:
+        lower_ceilings(visits, time, weight, signal, first, step)
+    sums, bounds = aligned_zeros(6 * BLOCK).reshape(3, 2, BLOCK), np.empty(BLOCK, np.float32)
     scratch, best = np.empty((2, len(time))), (0, 0.0)
     for block in _rank_blocks(visits):
-        if _sum_if_promising(visits, block, best[1], sums):
-            error = visits.error[:, block]
-            matrix_error = 4 * visits.ceiling[WINDOW, block] * error[WINDOW] + error[DOUBLE]
-            bound_powers(sums, np.float64(error[SIGNAL]), matrix_error, bounds)
+        if _sum_if_promising(visits, block, best[1], 0.0, sums):
+            bound_powers(sums, np.float64(visits.error[SIGNAL, block]), matrix_error(visits, block), bounds)
             best = _verify_block(time, weight, signal, grid, block, bounds, best, scratch)
     return best
 
@@ -142,13 +152,12 @@ def _estimate_by_visits(
     time: Floats, weight: Floats, signal: Floats, starts: Ints, grid: Grid, floor: float, powers: Floats32
 ) -> None:
     visits = sum_visits(time, weight, signal, starts, grid.first, grid.step, grid.size)
-    sums, best = np.empty((3, 2, BLOCK), np.float32), 0.0
+    sums, best = aligned_zeros(6 * BLOCK).reshape(3, 2, BLOCK), 0.0
     for block in _rank_blocks(visits):
-        if _sum_if_promising(visits, block, floor * best, sums):
+        if _sum_if_promising(visits, block, floor * best, WEAK_EIGENVALUE, sums):
             estimate_powers(sums, powers[block])
-            if count_above(powers[block], best) > 0:
-                for j in range(min(BLOCK, grid.size - block * BLOCK)):
-                    best = max(best, powers[block, j])
+            size = min(BLOCK, grid.size - block * BLOCK)
+            best = max(best, powers[block, _index_of_highest(powers[block, :size], NO_BOUND)])
 
 
 def _nufft_blocks(time: Floats, weight: Floats, signal: Floats, grid: Grid) -> Iterator[Floats32]:
@@ -168,19 +177,30 @@ def _nufft_blocks(time: Floats, weight: Floats, signal: Floats, grid: Grid) -> I
         yield from sums
 
 
+def _suits_visits(starts: Ints, grid: Grid) -> bool:
+    return len(starts) <= MAX_VISITS and int(starts[-1]) * grid.size <= MAX_EXACT_TERMS
+
+
 def highest_power(time: Floats, value: Floats, err: Floats, grid: Grid) -> tuple[int, float]:
     """The index and exact value of the grid's highest power. Times are sorted, and near zero."""
     weight, signal = standardise(value, err)
     starts = split_visits(time, grid.step)
-    if len(starts) <= MAX_VISITS:
+    if _suits_visits(starts, grid):
         return _highest_by_visits(time, weight, signal, starts, *grid)
     bounds = np.empty((-(-grid.size // BLOCK), BLOCK), np.float32)
     for row, sums in zip(bounds, _nufft_blocks(time, weight, signal, grid), strict=True):
         bound_powers(sums, NUFFT_ERROR, 5 * NUFFT_ERROR, row)
     scratch, best, tops = np.empty((2, len(time))), (0, 0.0), bounds.max(axis=1)
+    n_terms = 0
     for block in np.argsort(-tops, kind="stable"):
         if tops[block] < best[1]:
             break
+        n_terms += len(time) * int(np.count_nonzero(bounds[block] >= best[1]))
+        if n_terms > MAX_EXACT_TERMS:
+            raise InputError(
+                f"Nearly all the weight of these {len(time):,} points lies at a few times, so an exact search "
+                "would take too long. Check for tiny errors, or bin the curve."
+            )
         best = _verify_block(time, weight, signal, grid, block, bounds[block], best, scratch)
     return best
 
@@ -190,7 +210,7 @@ def periodogram(time: Floats, value: Floats, err: Floats, grid: Grid, floor: flo
     weight, signal = standardise(value, err)
     starts = split_visits(time, grid.step)
     powers = np.zeros((-(-grid.size // BLOCK), BLOCK), np.float32)
-    if len(starts) <= MAX_VISITS:
+    if _suits_visits(starts, grid):
         _estimate_by_visits(time, weight, signal, starts, grid, floor, powers)
     else:
         for row, sums in zip(powers, _nufft_blocks(time, weight, signal, grid), strict=True):

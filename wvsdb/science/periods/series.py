@@ -91,7 +91,8 @@ def _time_tables(time: Floats) -> tuple[Floats, Floats]:
         if time[i] - time[i - 1] > gap_days:
             gap_days, gap_end = time[i] - time[i - 1], i
         for k in range(len(TIMESCALES_DAYS)):
-            memory[i, k] = np.exp(-min((time[i] - time[i - 1]) / TIMESCALES_DAYS[k], 50.0))
+            lag = (time[i] - time[i - 1]) / TIMESCALES_DAYS[k]
+            memory[i, k] = np.exp(-lag) if lag < 12 else 0.0  # a smaller one would underflow in the filter
     for i in range(len(time)):
         drifts[0, i], drifts[1, i], drifts[2, i] = 1.0, time[i] / time[-1], i < gap_end
     return drifts, memory
