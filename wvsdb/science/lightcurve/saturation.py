@@ -29,6 +29,11 @@ _SCATTER = (
 )
 
 
+def bias_mag(measured_mag: Floats, slot: int) -> Floats:
+    """How much too bright NEOWISE's magnitudes are in W1 (`slot` 0) or W2 (1)."""
+    return np.interp(measured_mag, *_BIAS[slot])
+
+
 def scatter_mag(measured_mag: Floats, slot: int) -> Floats:
     """The extra scatter of measured magnitudes in W1 (`slot` 0) or W2 (1)."""
     return np.interp(measured_mag, *_SCATTER[slot])
@@ -41,7 +46,7 @@ def correct_saturation(mjd: Floats, mag: Floats, err: Floats, slot: int) -> tupl
     is_warm = mjd > CRYOGEN_END_MJD
     # Looked up point by point, the scatter would give more weight to readings that happen to be faint.
     extra_mag = scatter_mag(np.full(len(mag), np.median(mag)).clip(mag - 0.5, mag + 0.5), slot)
-    return mag + is_warm * np.interp(mag, *_BIAS[slot]), np.hypot(err, is_warm * extra_mag)
+    return mag + is_warm * bias_mag(mag, slot), np.hypot(err, is_warm * extra_mag)
 
 
 def saturated_reading(true_mag: Floats, slot: int) -> Floats:
