@@ -17,6 +17,7 @@ from wvsdb.cli import (
     models,
     release,
     review,
+    scan,
     schedule,
     serve,
     server,
@@ -49,6 +50,7 @@ app.command()(demo.demo)
 app.command()(database.init)
 app.command()(ingest.ingest)
 app.command()(fetch.fetch)
+app.command()(scan.scan)
 app.command()(ingest.work)
 app.command()(crossmatch.crossmatch)
 app.command()(database.sql)

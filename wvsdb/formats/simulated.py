@@ -39,7 +39,7 @@ def _digits(numbers: Ints, width: int) -> list[Ints]:
     return [numbers // 10**place % 10 + ord("0") for place in reversed(range(width))]
 
 
-def _irsa_table(names: pa.Array, rows: Records, is_multi_epoch: bool) -> pa.Table:
+def irsa_table(names: pa.Array, rows: Records, is_multi_epoch: bool) -> pa.Table:
     words, suffix = rows["quality"], "_ep" if is_multi_epoch else ""
     scan, frame_num = np.divmod(rows["frame"].astype(np.int64) - 1, 800)
     scan_id = [*_digits(scan // 26, 5), scan % 26 + ord("a")]
@@ -108,7 +108,7 @@ def write_irsa_tables(curves: Sequence[LightCurve], folder: Path, part: int, fil
     for title, chosen in (("allwise_mep", is_early), ("neowise", ~is_early)):
         if not chosen.any():
             continue
-        table = _irsa_table(names.take(star[chosen]), rows.compress(chosen), title == "allwise_mep")
+        table = irsa_table(names.take(star[chosen]), rows.compress(chosen), title == "allwise_mep")
         path = folder / f"simulated_{title}_{part:04d}.{file_format}"
         if file_format == "parquet":
             pyarrow.parquet.write_table(table, path, compression="zstd")

@@ -2,12 +2,18 @@
 
 import logging
 import os
+import time
+
+import psycopg
 
 import wvsdb
-from wvsdb.errors import SchemaError
+from wvsdb.errors import SchemaError, ServerError
 from wvsdb.server import EmbeddedServer, require_server_package
 from wvsdb.store import installed
 from wvsdb.store.connection import Connection, connect
+
+RECONNECT_SECONDS = 300.0
+_RETRY_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +42,19 @@ def database_url(url: str | None = None) -> str:
 def open_database(url: str | None = None) -> Connection:
     """An autocommit connection to `database_url(url)`."""
     return connect(database_url(url))
+
+
+def wait_for_database(url: str | None) -> tuple[str, Connection]:
+    """The URL and a new connection, once a restarting server is back; the embedded one is started again."""
+    deadline = time.monotonic() + RECONNECT_SECONDS
+    while True:
+        try:
+            found_url = database_url(url)
+            return found_url, connect(found_url)
+        except (ServerError, psycopg.OperationalError) as error:
+            if time.monotonic() > deadline or "No space left on device" in str(error):
+                raise
+            time.sleep(_RETRY_SECONDS)
 
 
 def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> str:

@@ -18,11 +18,10 @@ import psycopg
 from wvsdb.errors import ServerError, WvsdbError
 from wvsdb.store import queue, schedules
 from wvsdb.store.connection import Connection, connect, scalar
-from wvsdb.workflows.database import database_url
+from wvsdb.workflows.database import database_url, wait_for_database
 from wvsdb.workflows.schedule import Runner, run_if_due
 
 POLL_SECONDS = 0.25
-RECONNECT_SECONDS = 300.0
 MAX_FRUITLESS_DEATHS = 50  # of workers in a row, with no job done between them
 _EXIT_CONNECTION_LOST = 75
 
@@ -109,17 +108,8 @@ class _Crew:
                 self._has_run.add(child.schedule_id)
 
     def reconnect(self) -> None:
-        """Wait for a server that is restarting; the embedded one is started again."""
         self.conn.close()
-        deadline = time.monotonic() + RECONNECT_SECONDS
-        while self.conn.closed:
-            try:
-                self._url = database_url(self._asked_url)
-                self.conn = connect(self._url)
-            except (ServerError, psycopg.OperationalError) as error:
-                if time.monotonic() > deadline or "No space left on device" in str(error):
-                    raise
-                time.sleep(POLL_SECONDS)
+        self._url, self.conn = wait_for_database(self._asked_url)
 
     def last_classification_id(self) -> int:
         return int(scalar(self.conn, "SELECT coalesce(max(classification_id), 0) FROM wvsdb.classifications"))

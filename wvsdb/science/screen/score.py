@@ -10,13 +10,15 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import cuts, quality, saturation
-from wvsdb.science.lightcurve.exposures import LOG_RCHI2_SCALE
+from wvsdb.science.lightcurve.exposures import LOG_RCHI2_SCALE, MAS_PER_DEG
 from wvsdb.science.lightcurve.noise import MAD_TO_SIGMA
 from wvsdb.science.screen.statistics import N_LAGS, Sources
+from wvsdb.science.sky.geometry import squared_length, vectors_arcsec
 
 MIN_POINTS = 20
 _CLIP_SIGMA = 3.0
 _TYPICAL_POINTS = 200
+_STRAY_FACTOR, _STRAY_ARCSEC = 4.0, 1.0  # times the median offset, and at least
 _TWO_COMPONENTS = 3  # the stored code of nb = 2
 
 # The rms that a constant source can show in both bands at once.
@@ -46,11 +48,13 @@ def variability_scores(exposures: Records, starts: Ints) -> Floats:
     Source i is `exposures[starts[i]:starts[i + 1]]`, in time order. With under `MIN_POINTS` good
     detections in W1 its score is NaN.
     """
-    rows, has_w2, sources = _comparable_rows(exposures, starts)
-    mjd = np.ascontiguousarray(rows["mjd"])
     with np.errstate(divide="ignore", invalid="ignore"):
+        rows, has_w2, sources = _comparable_rows(exposures, starts)
+        mjd = np.ascontiguousarray(rows["mjd"])
         w1, w2 = _band(sources, rows["mag1"], np.ones(len(rows), bool)), _band(sources, rows["mag2"], has_w2)
-        w2_share = np.nan_to_num(w1.sigma_mag**2 / (w1.sigma_mag**2 + w2.sigma_mag**2))[sources.of_row] * has_w2
+        w2_share = (
+            np.nan_to_num(w1.sigma_mag**2 / (w1.sigma_mag**2 + w2.sigma_mag**2))[sources.of_row] * has_w2
+        )
         err, log_fit = rows["err1"].astype(np.float64), rows["log_rchi2_1"] / LOG_RCHI2_SCALE
         usual_err, usual_log_fit = sources.medians(err), sources.medians(log_fit)
         floor_mag = _floor_mag(w1.median_mag, usual_err, np.exp(usual_log_fit))
@@ -60,7 +64,9 @@ def variability_scores(exposures: Records, starts: Ints) -> Floats:
         mean = w1.deviation + w2_share * (w2.deviation - w1.deviation)
         sigma_mag = MAD_TO_SIGMA * sources.medians(np.abs(mean))
         w2_allows = np.where(has_w2, 2 * (w2.deviation + w2.sigma_mag[sources.of_row]), np.inf)
-        depth = np.minimum(np.minimum(mean, w1.deviation), w2_allows) / np.fmax(1, err / usual_err[sources.of_row])
+        depth = np.minimum(np.minimum(mean, w1.deviation), w2_allows) / np.fmax(
+            1, err / usual_err[sources.of_row]
+        )
         shared = np.minimum(np.abs(w1.deviation), np.abs(w2.deviation)) * (w1.deviation * w2.deviation > 0)
         signs = [
             _memory(sources, mjd, w1.clipped + w2_share * (w2.clipped - w1.clipped), floor_mag),
@@ -72,14 +78,29 @@ def variability_scores(exposures: Records, starts: Ints) -> Floats:
 
 
 def _comparable_rows(exposures: Records, starts: Ints) -> tuple[Records, Mask, Sources]:
-    """Good W1 detections, without those few in which a blend was fitted differently."""
+    """Good W1 detections, without strays or those few in which a blend was fitted differently."""
     sizes = np.diff(starts)
-    source = np.arange(len(sizes)).repeat(sizes)
+    every = Sources(np.arange(len(sizes)).repeat(sizes), sizes)
     has_w1, has_w2 = cuts.usable(exposures)
     is_deblended = quality.NB.codes(exposures["quality"]) >= _TWO_COMPONENTS
-    mostly_deblended = 2 * np.bincount(source, is_deblended, len(sizes)) > sizes
-    kept = np.flatnonzero(has_w1 & (is_deblended == mostly_deblended[source]))
-    return exposures.take(kept), has_w2[kept], Sources(source[kept], np.bincount(source[kept], minlength=len(sizes)))
+    mostly_deblended = 2 * every.sums(is_deblended.astype(np.float64)) > sizes
+    kept = np.flatnonzero(
+        has_w1 & (is_deblended == mostly_deblended[every.of_row]) & ~_is_stray(exposures, every)
+    )
+    source = every.of_row[kept]
+    return exposures.take(kept), has_w2[kept], Sources(source, np.bincount(source, minlength=len(sizes)))
+
+
+def _is_stray(exposures: Records, sources: Sources) -> Mask:
+    """Detections far outside the source's own scatter: something else, in a frame that lacks the source."""
+    points = vectors_arcsec(exposures["ra_mas"] / MAS_PER_DEG, exposures["dec_mas"] / MAS_PER_DEG)
+    offsets = (
+        points - np.stack([sources.sums(axis) / sources.sizes for axis in points.T], axis=1)[sources.of_row]
+    )
+    offset_arcsec = np.sqrt(squared_length(offsets))
+    limit_arcsec = np.maximum(_STRAY_FACTOR * sources.medians(offset_arcsec), _STRAY_ARCSEC)
+    is_stray: Mask = offset_arcsec > limit_arcsec[sources.of_row]
+    return is_stray
 
 
 def _band(sources: Sources, mag: Floats, given: Mask) -> _Band:
@@ -90,7 +111,12 @@ def _band(sources: Sources, mag: Floats, given: Mask) -> _Band:
     limit = _CLIP_SIGMA * sigma_mag[sources.of_row]
     clipped = np.where(given, deviation.clip(-limit, limit), 0)
     mean = sources.sums(clipped) / sources.sums(given.astype(np.float64))
-    return _Band(median_mag, sigma_mag, np.where(given, deviation, 0), np.where(given, clipped - mean[sources.of_row], 0))
+    return _Band(
+        median_mag,
+        sigma_mag,
+        np.where(given, deviation, 0),
+        np.where(given, clipped - mean[sources.of_row], 0),
+    )
 
 
 def _floor_mag(w1_mag: Floats, err_mag: Floats, rchi2: Floats) -> Floats:
@@ -124,7 +150,9 @@ def _band_agreement(sources: Sources, w1: Floats, w2: Floats, has_w2: Mask, floo
 def _eclipses(sources: Sources, mjd: Floats, depth_mag: Floats, sigma_mag: Floats) -> Floats:
     """Dips in several visits; bad frames come in runs within one. More exposures give noise more chances."""
     dips_mag = sources.visit_peaks(mjd, depth_mag)
-    noise_mag = sigma_mag * (np.log(np.maximum(sources.sizes, _TYPICAL_POINTS)) / np.log(_TYPICAL_POINTS)) ** 1.5
+    noise_mag = (
+        sigma_mag * (np.log(np.maximum(sources.sizes, _TYPICAL_POINTS)) / np.log(_TYPICAL_POINTS)) ** 1.5
+    )
     sign: Floats = np.maximum(
         dips_mag[:, 3] / np.hypot(_DIP_MAG, _FOUR_DIPS_SIGMA * noise_mag),
         dips_mag[:, 1] / np.hypot(_DIP_MAG, _TWO_DIPS_SIGMA * noise_mag),
@@ -135,5 +163,7 @@ def _eclipses(sources: Sources, mjd: Floats, depth_mag: Floats, sigma_mag: Float
 def _outburst(sources: Sources, mjd: Floats, shared_mag: Floats, sigma_mag: Floats) -> Floats:
     """One large change, up or down, that both bands show in two exposures running."""
     lasting_mag = np.minimum(shared_mag, np.roll(shared_mag, 1)) * (np.diff(sources.of_row, prepend=-1) == 0)
-    sign: Floats = sources.visit_peaks(mjd, lasting_mag)[:, 0] / np.hypot(_OUTBURST_MAG, _OUTBURST_SIGMA * sigma_mag)
+    sign: Floats = sources.visit_peaks(mjd, lasting_mag)[:, 0] / np.hypot(
+        _OUTBURST_MAG, _OUTBURST_SIGMA * sigma_mag
+    )
     return sign

@@ -42,12 +42,12 @@ def matches_within(
     ra1: ArrayLike, dec1: ArrayLike, ra2: ArrayLike, dec2: ArrayLike, radius_arcsec: float
 ) -> tuple[Ints, Ints]:
     """Indices into the first and the second list of every match within the radius."""
-    return _close(vectors_arcsec(ra1, dec1), vectors_arcsec(ra2, dec2), _chord_arcsec(radius_arcsec))
+    return close_matches(vectors_arcsec(ra1, dec1), vectors_arcsec(ra2, dec2), _chord_arcsec(radius_arcsec))
 
 
 def close_pairs(points: Floats, distance_arcsec: float) -> tuple[Ints, Ints]:
     """`pairs_within` for the result of `vectors_arcsec`."""
-    first, second = _close(points, points, distance_arcsec)
+    first, second = close_matches(points, points, distance_arcsec)
     once = first < second
     return first[once], second[once]
 
@@ -72,7 +72,8 @@ def _chord_arcsec(radius_arcsec: float) -> float:
     return 2 * ARCSEC_PER_RAD * math.sin(min(radius_arcsec / ARCSEC_PER_RAD, math.pi) / 2)
 
 
-def _close(one: Floats, other: Floats, distance_arcsec: float) -> tuple[Ints, Ints]:
+def close_matches(one: Floats, other: Floats, distance_arcsec: float) -> tuple[Ints, Ints]:
+    """`matches_within` for the result of `vectors_arcsec`."""
     side_arcsec = max(distance_arcsec, _SMALLEST_CUBE_ARCSEC)
     rows, keys = _sorted_by_cube(one, side_arcsec)
     other_rows, other_keys = (rows, keys) if other is one else _sorted_by_cube(other, side_arcsec)

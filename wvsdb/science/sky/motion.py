@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Ints, Mask
-from wvsdb.science.sky.geometry import close_pairs, squared_length
+from wvsdb.science.sky.geometry import close_matches, close_pairs, squared_length
 
 MAX_SPEED_ARCSEC_PER_YEAR = 12.0  # Barnard's Star moves 10.4
 MAX_STEP_ARCSEC = 120.0  # between the middles of two pieces of the fastest track
@@ -14,6 +14,7 @@ PARALLAX_ARCSEC = 0.8  # allowed about the line, beyond a piece's own scatter
 MAX_MAG_STEP = 1.0
 MIN_ROWS = 3
 _VISIT_YEARS = 0.1
+_MOTION_SIGMA = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +39,19 @@ def link_moving_sources(source: Ints, points: Floats, mjd: Floats, mag: Floats, 
     """Source numbers after joining those that lie on one straight track and share no frames."""
     while source.max() > 0:
         pieces = _measure(source, points, mjd / 365.25, mag)
-        usable = np.flatnonzero(pieces.size >= MIN_ROWS)
-        first, second = (usable[side] for side in close_pairs(pieces.centre[usable], MAX_STEP_ARCSEC))
+        first, second = _pairs_to_try(pieces)
         on_track = _on_one_track(pieces, first, second)
         first, second = first[on_track], second[on_track]
         if len(first) == 0:
             break
 
-        frames_of = np.split(frames[source.argsort()], pieces.size.cumsum())
+        ordered_frames, ends = frames[source.argsort()], pieces.size.cumsum()
         joined = np.arange(len(pieces.size))
         busy: set[int] = set()
         for pair in squared_length(pieces.centre[first] - pieces.centre[second]).argsort(kind="stable"):
             one, other = first[pair], second[pair]
-            if busy.isdisjoint((one, other)) and not np.isin(frames_of[one], frames_of[other]).any():
+            own, others = (ordered_frames[ends[i] - pieces.size[i] : ends[i]] for i in (one, other))
+            if busy.isdisjoint((one, other)) and set(own.tolist()).isdisjoint(others.tolist()):
                 joined[other] = one
                 busy.update((one, other))
         if not busy:
@@ -74,6 +75,24 @@ def _measure(source: Ints, points: Floats, year: Floats, mag: Floats) -> _Pieces
         tx=group_means(source, offset * elapsed[:, None], np.ones_like(size)),
         xx=np.bincount(source, squared_length(offset)).astype(np.float64),
     )
+
+
+def _pairs_to_try(pieces: _Pieces) -> tuple[Ints, Ints]:
+    """Close pairs, and wide ones in which a piece drifts enough for `_on_one_track` to see its motion."""
+    usable = np.flatnonzero(pieces.size >= MIN_ROWS)
+    size, tt, centre = pieces.size[usable], pieces.tt[usable], pieces.centre[usable]
+    explained = squared_length(pieces.tx[usable]) / (tt + 1e-12)
+    drifts = (tt > size * _VISIT_YEARS**2) & (
+        4 * explained > _MOTION_SIGMA**2 * (pieces.xx[usable] - explained) / size
+    )
+    drifting = np.flatnonzero(drifts)
+    mover, other = close_matches(centre[drifting], centre, MAX_STEP_ARCSEC)
+    mover = drifting[mover]
+    once = ~drifts[other] | (mover < other)
+    near, far = close_pairs(centre, BLIND_STEP_ARCSEC)
+    still = ~(drifts[near] | drifts[far])
+    one, two = np.append(mover[once], near[still]), np.append(other[once], far[still])
+    return usable[np.minimum(one, two)], usable[np.maximum(one, two)]
 
 
 def _on_one_track(pieces: _Pieces, first: Ints, second: Ints) -> Mask:
@@ -103,5 +122,7 @@ def _on_one_track(pieces: _Pieces, first: Ints, second: Ints) -> Mask:
         # The piece's own motion must be the track's: to within half, and well above its noise.
         drift = own_tx / (own_tt[:, None] + 1e-12)
         agrees = squared_length(drift - velocity) < speed_squared / 4
-        shows_motion |= agrees & (own_tt > size * _VISIT_YEARS**2) & (speed_squared * own_tt > 25 * own)
+        shows_motion |= (
+            agrees & (own_tt > size * _VISIT_YEARS**2) & (speed_squared * own_tt > _MOTION_SIGMA**2 * own)
+        )
     return fits & shows_motion
