@@ -157,7 +157,7 @@ def report_whole_command(n_stars, n_kills):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stars", type=int, default=50_000, help="in the larger pixel")
+    parser.add_argument("--stars", type=int, default=40_000, help="in the larger pixel")
     parser.add_argument("--kills", type=int, default=20)
     options = parser.parse_args()
     report_screen(10_000)

@@ -82,11 +82,17 @@ def harvests(
         given_up = []
         for pixel, future in _submitted(client, screening, files, pixels):
             try:
-                yield pixel, future.result()
+                harvest = future.result()
             except distributed.KilledWorker:
                 given_up.append(pixel)
+                continue
             except CancelledError as error:
                 raise WvsdbError("The Dask scheduler was lost. Run the scan again to go on.") from error
+            except (WvsdbError, OSError):
+                raise  # the machine's fault, such as a full disk, and not the pixel's
+            except Exception as error:
+                harvest = Harvest(error=f"It or a neighbour raised {error!r}.")
+            yield pixel, harvest
         n_fruitless = n_fruitless + 1 if len(given_up) == len(pixels) else 0
         if n_fruitless == _MAX_FRUITLESS_ROUNDS:
             cause = "Every worker that took it or a neighbour died, perhaps for lack of memory. Lower --jobs."
