@@ -16,7 +16,7 @@ from wvsdb.server.installation import Installation
 
 # Distribution and module. numba imports scipy wherever it finds it, which slows a connection's first call.
 SERVER_LIBRARIES = {
-    "nifty-ls": "nifty_ls",
+    "finufft": "finufft",
     "numba": "numba",
     "numpy": "numpy",
     "platformdirs": "platformdirs",

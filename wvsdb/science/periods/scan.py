@@ -139,7 +139,7 @@ def _highest_by_visits(
     if time[-1] - time[0] < SHORT_CURVE_DAYS and len(time) <= 100:
         lower_ceilings(visits, time, weight, signal, first, step)
     sums, bounds = aligned_zeros(6 * BLOCK).reshape(3, 2, BLOCK), np.empty(BLOCK, np.float32)
-    scratch, best = np.empty((2, len(time))), (0, 0.0)
+    scratch, best = np.empty((2, len(time))), (np.int64(0).item(), 0.0)  # a literal 0 would compile twice
     for block in _rank_blocks(visits):
         if _sum_if_promising(visits, block, best[1], 0.0, sums):
             bound_powers(sums, np.float64(visits.error[SIGNAL, block]), matrix_error(visits, block), bounds)
