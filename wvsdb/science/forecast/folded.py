@@ -23,6 +23,7 @@ _NO_POSITION_ERR_DAYS = 499 / math.sqrt(2) / 86_400
 
 @dataclass(frozen=True, slots=True)
 class _Fold:
+    knowledge: str
     track: Track
     truth: Floats
     without_trees: Floats
@@ -47,7 +48,7 @@ def forecast_fold(curve: PreparedCurve, request: Request, is_barycentric: bool) 
         at = np.union1d(
             after + np.linspace(0, days, _N_DEFAULT_TIMES), event_times
         )  # no eclipse falls between
-    factor = _widening(folds, request.level)
+    factor = _widening(folds, star.knowledge, request.level)
     tracks = [_widened(star.track(slot, at, request.level)[0], factor) for slot in range(len(star.bands))]
     skill, trials = _scored(folds, request.level) if folds else (None, None)
     return Forecast(
@@ -83,7 +84,7 @@ def _folds(curve: PreparedCurve, level: float) -> list[_Fold]:
         if MIN_POINTS <= start < end:
             star, time = Star(_until(curve, band.time[start - 1])), band.time[start:end]
             track, without_trees = star.track(0, time, level)
-            folds.append(_Fold(track, band.mag[start:end], without_trees, _baselines(star, time)))
+            folds.append(_Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time)))
     return folds
 
 
@@ -99,9 +100,10 @@ def _baselines(star: Star, time: Floats) -> dict[str, Floats]:
     return {"persistence": last, "repeat-last-period": repeated, "the median": median}
 
 
-def _widening(folds: list[_Fold], level: float) -> float:
+def _widening(folds: list[_Fold], knowledge: str, level: float) -> float:
     """The factor that would have made the intervals hold `level` of the past truth, as far as that tells."""
-    if not folds:
+    folds = [fold for fold in folds if fold.knowledge == knowledge]
+    if not folds or knowledge == "range":  # an alias forecasts the visits well, so they cannot test it
         return 1.0
     ratios = []
     for fold in folds:
@@ -119,7 +121,7 @@ def _widened(track: Track, factor: float) -> Track:
 
 def _scored(folds: list[_Fold], level: float) -> tuple[Skill, Trials]:
     first = min(1, len(folds) - 1)
-    tracks = [_widened(folds[i].track, _widening(folds[:i], level)) for i in range(first, len(folds))]
+    tracks = [_widened(folds[i].track, _widening(folds[:i], folds[i].knowledge, level)) for i in range(first, len(folds))]
     folds = folds[first:]
     track = Track(tracks[0].band, *np.hstack([(t.time, t.value, t.lower, t.upper) for t in tracks]))
     truth = np.concatenate([fold.truth for fold in folds])

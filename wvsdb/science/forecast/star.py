@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import Literal
 
 import numpy as np
 
@@ -17,8 +18,8 @@ MIN_POINTS = 10
 LOST_PHASE_CYCLES = 0.2  # with a timing error this large, an event could be anywhere in the cycle
 _VISITS_A_SPAN = 60  # points are grouped into at most this many
 _CLOCK_ROUNDS = 3
-_RECIPE = Recipe(n_trees=64, input_share=0.6, min_leaf=10, max_depth=8, max_draws=2000, n_levels=128)
-_FOREST_WEIGHT = 0.5
+_RECIPE = Recipe(n_trees=64, input_share=0.6, min_leaf=12, max_depth=8, max_draws=2000, n_levels=128)
+_FOREST_WEIGHT = 0.3  # with one mode, most of what is left is noise
 # Evenly spread pairs of normal deviates, for the timing and for the noise.
 _N_DRAWS = 233
 _TIMING_DRAWS = np.array([NormalDist().inv_cdf((i + 0.5) / _N_DRAWS) for i in range(_N_DRAWS)])
@@ -42,6 +43,11 @@ class Star:
         for _ in range(_CLOCK_ROUNDS if is_periodic else 0):
             self._clock = self._refitted_clock()
 
+    @property
+    def knowledge(self) -> Literal["phase", "range", "mean"]:
+        """What can be told of a time between visits."""
+        return "mean" if self.solution.verdict == "none" else "range" if self.is_aliased else "phase"
+
     def last_visit_mag(self) -> float:
         band = self.bands[0]
         return float(np.median(band.mag[band.time > band.time[-1] - self._visit_days]))
@@ -59,7 +65,7 @@ class Star:
         noise = np.hypot(scatter, offset_err)
         shift, shift_err = self._shift(time)
         if self.is_aliased:
-            shift_err, correction = np.full(len(time), self.solution.period), np.zeros(len(time))
+            shift_err = np.full(len(time), self.solution.period)
         quantiles = np.empty((3, len(time)))
         for start in range(0, len(time), _TIMES_AT_ONCE):
             part = slice(start, start + _TIMES_AT_ONCE)
@@ -68,6 +74,8 @@ class Star:
             ends = (1 - level) / 2, (1 + level) / 2
             quantiles[0, part] = np.median(shapes, axis=1)
             quantiles[1:, part] = np.quantile(shapes + noise[part, None] * _NOISE_DRAWS, ends, axis=1)
+        if self.is_aliased:  # the best period's guess, inside the interval of an unknown phase
+            quantiles[0] = np.clip(self._periodic(slot, time), *quantiles[1:])
         quantiles += mean + offset
         return Track(band.name, time, *(quantiles + correction)), quantiles[0]
 
