@@ -117,8 +117,12 @@ def wise():
         )
     quoted, scatter, coverage, beats, trees = np.transpose(rows)
     print(f"{len(rows)} real WISE stars with a secure period, last year in W1. Median rms error over")
-    print(f"  the quoted errors {np.median(quoted):.2f}, the scatter about the full fit {np.median(scatter):.2f}")
-    print(f"  90 % intervals hold {coverage.mean():.1%}; {beats.sum():.0f} beat every baseline in their back-test")
+    print(
+        f"  the quoted errors {np.median(quoted):.2f}, the scatter about the full fit {np.median(scatter):.2f}"
+    )
+    print(
+        f"  90 % intervals hold {coverage.mean():.1%}; {beats.sum():.0f} beat every baseline in their back-test"
+    )
     print(f"  median error with the trees over that without: {np.median(trees):.3f}")
 
 
@@ -134,13 +138,15 @@ def speed():
 
     def ours():
         task = Task(grid, n_known, origins, n_steps)
-        return task.forest(n_lags, plan.ridge.n_lags, plan.ridge.penalty)[0][:, steps]
+        return task.forest(n_lags, plan.forest.spike_side, plan.ridge.n_lags, plan.ridge.penalty)[0][:, steps]
 
     def plain():
         past, queries = windows(grid.value, rows, n_lags), windows(grid.value, origins, n_lags)
         forest = RandomForestRegressor(48, max_features=0.3, min_samples_leaf=5, random_state=0)
         seen = ~np.isnan(targets)
-        return np.transpose([forest.fit(past[seen[:, s]], targets[seen[:, s], s]).predict(queries) for s in steps])
+        return np.transpose(
+            [forest.fit(past[seen[:, s]], targets[seen[:, s], s]).predict(queries) for s in steps]
+        )
 
     ours()
     print(f"{n_steps} horizons on Kepler-17 to day 600, CPU seconds and mean error at {len(steps)} of them")
@@ -161,7 +167,9 @@ def simulated():
         print(f"  {kind:18}a period is claimed for {n_claimed} of {N_RED_NOISES}")
     for kind in dense_curves.PERIODIC:
         curves = (dense_curves.periodic(kind, FIRST_SEED + i, 2000) for i in range(N_PERIODIC))
-        ratios = np.array([importance_periodogram(checked_samples(t, f)).period_days / p for t, f, p in curves])
+        ratios = np.array(
+            [importance_periodogram(checked_samples(t, f)).period_days / p for t, f, p in curves]
+        )
         print(f"  {kind:18}right within 5 % for {np.sum(np.abs(ratios - 1) < 0.05)} of {N_PERIODIC}", end="")
         print(f"; none for {np.isnan(ratios).sum()}")
 
@@ -178,7 +186,10 @@ def timing_errors(kind, seeds):
         if kind == "maximum":
             mag = -0.12 * np.cos(2 * np.pi * phase) - 0.03 * np.cos(4 * np.pi * phase)
         else:
-            mag = sum(d * np.exp(-0.5 * (((phase - at + 0.5) % 1 - 0.5) / 0.03) ** 2) for at, d in ((0, 0.5), (0.5, 0.2)))
+            mag = sum(
+                d * np.exp(-0.5 * (((phase - at + 0.5) % 1 - 0.5) / 0.03) ** 2)
+                for at, d in ((0, 0.5), (0.5, 0.2))
+            )
         curve = light_curve(mjd, 12 + mag + 0.025 * rng.standard_normal(len(mjd)), np.full(len(mjd), 0.025))
         events = Star(prepare(curve)).events(event - period / 2, 2, 0.0)
         errors += [(each.time - event) / each.time_err_days for each in events if each.kind == kind][:1]

@@ -15,7 +15,7 @@ from wvsdb.cells import cell_text, spreadsheet_text
 from wvsdb.columns import distinct_names
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_TABLE_DIGITS = {"ra": 10, "dec": 9, "epoch_bjd": 12, "bjd": 13, "mjd": 13}
+_TABLE_DIGITS = {"ra": 10, "dec": 9, "epoch_bjd": 12, "bjd": 13, "mjd": 13, "time": 10}
 
 
 class Format(StrEnum):

@@ -101,7 +101,7 @@ def read_flux(path: str | os.PathLike[str]) -> FluxSeries | None:
         times, zero_jd = times - (time.offset_days - MJD_ZERO_JD), time.offset_days
     position = tuple(header.get(key) for key in ("RA_OBJ", "DEC_OBJ"))
     clock = Clock(
-        zero_jd if table.has_header else None,
+        zero_jd,
         time.scale == TimeScale.BARYCENTRIC_TDB,
         position if all(isinstance(each, int | float) for each in position) else None,  # type: ignore[arg-type]
     )

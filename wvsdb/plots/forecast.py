@@ -141,8 +141,10 @@ def _draw_errors(axes: Axes, trials: Trials, bin_days: float) -> None:
     axes.legend(fontsize=8, ncols=5, loc="lower right")
 
 
-def _draw_lag_importance(axes: Axes, importance: Floats, bin_days: float) -> None:
-    axes.semilogy(bin_days * np.arange(1, len(importance) + 1), np.maximum(importance, 1e-7), ".-")
+def _draw_lag_importance(axes: Axes, importance: dict[str, Floats], bin_days: float) -> None:
+    for name, shares in importance.items():
+        axes.semilogy(bin_days * np.arange(1, len(shares) + 1), np.maximum(shares, 1e-7), ".-", label=name)
+    axes.legend(fontsize=8)
     axes.set(xlabel="lag (d)", ylabel="importance")
     axes.set_title("Importance against lag, one step ahead, as published", fontsize=10)
 

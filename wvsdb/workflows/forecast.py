@@ -201,8 +201,9 @@ def report(result: Forecast) -> Row:
             "autocorrelation": list(map(_or_none, periodogram.autocorrelation(periodogram.lag_days))),
         }
     if (importance := result.lag_importance) is not None:
-        lag_days = result.bin_days * np.arange(1, len(importance) + 1)
-        whole["published_importance"] = {"lag_days": lag_days.tolist(), "importance": importance.tolist()}
+        lag_days = result.bin_days * np.arange(1, len(importance["binned"]) + 1)
+        columns = {"lag_days": lag_days} | importance
+        whole["published_importance"] = {name: values.tolist() for name, values in columns.items()}
     return whole
 
 

@@ -13,7 +13,7 @@ FOREST, WITHOUT_TREES = "forest", "without trees"
 # Shares of the samples at which the models are refitted. The folds before TUNING_SHARE only seed the intervals.
 EDGES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 TUNING_SHARE = 0.5
-_RECALIBRATIONS = 30
+_RECALIBRATIONS = 60  # of the intervals, over the length of the grid
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,8 @@ class Backtest:
         seen = ~np.isnan(truth)
         if not seen[:, 0].any():
             return None
-        parts = np.array_split(rows, min(_RECALIBRATIONS, len(rows)))
+        block = (self.origins[rows] - self.first_scored) * _RECALIBRATIONS // len(self.grid.value)
+        parts = np.split(rows, np.flatnonzero(np.diff(block)) + 1)
         widths = np.repeat(
             [self.half_widths(self.origins[part[0]], level) for part in parts], list(map(len, parts)), axis=0
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats, Mask
 
-_FIRST_BLOCK = 64
+_FIRST_BLOCK = 48
 _BLOCK_GROWTH = 1.05
 _MEMORY = 20_000  # earlier samples that a block is judged by
 _CUBIC_POINTS = 5  # the fewest that a cubic cannot always pass through

@@ -16,6 +16,7 @@ from wvsdb.science.kernels import kernel
 _N_RECENT = 8  # bins that later data may still revise
 _MAX_DRIFT = 5.0  # from the last value seen, in standard deviations
 _MAX_VARIANCE = 4.0
+_SPIKE_SIGMAS = 2.5
 _PASSES = 2
 _PENALTY = 500.0  # times the variance of a step's error
 
@@ -33,10 +34,11 @@ class Filtered:
         return np.hstack((self.recent[origins], older[:, 1:]))
 
 
-def filtered(value: Floats, rows: Ints, n_known: int, n_lags: int) -> Filtered:
+def filtered(value: Floats, rows: Ints, n_known: int, n_lags: int, spike_side: int) -> Filtered:
     """Fit a one-step autoregression at `rows` of the first `n_known` bins, and run it along all of `value`.
 
     `value` has a variance near 1. The fit starts with gaps at the last value seen, and is repeated.
+    A jump with the sign `spike_side` (0: none) moves the state by at most a few times the usual surprise.
     """
     seen = np.flatnonzero(~np.isnan(value))
     held = value[seen[np.maximum(np.searchsorted(seen, np.arange(len(value)), "right") - 1, 0)]]
@@ -46,11 +48,13 @@ def filtered(value: Floats, rows: Ints, n_known: int, n_lags: int) -> Filtered:
     for _ in range(_PASSES):
         level = past.mean(axis=1, keepdims=True)
         variance = robust_sigma(errors, ~np.isnan(errors))[0] ** 2
-        weights = Ridge(past - level, lag_weights(n_lags)).coefficients(targets - level, _PENALTY * variance)
+        weights = Ridge(past - level, lag_weights(n_lags)).coefficients(
+            targets - level, _PENALTY * variance, robust=bool(spike_side)
+        )
         weights += (1 - weights.sum()) / n_lags
         errors = targets - past @ weights
         variance = max(robust_sigma(errors, ~np.isnan(errors))[0] ** 2, 1e-8)
-        run_filter(value, held[0], weights[:, 0].copy(), variance, recent, surprise)
+        run_filter(value, held[0], weights[:, 0].copy(), variance, spike_side, recent, surprise)
         state = Filtered(n_lags, recent, surprise)
         past = state.windows(rows)
     return state
@@ -58,7 +62,13 @@ def filtered(value: Floats, rows: Ints, n_known: int, n_lags: int) -> Filtered:
 
 @kernel(fastmath={"reassoc", "contract"})
 def run_filter(
-    value: Floats, first: float, weights: Floats, variance: float, recent: Floats, surprise: Floats
+    value: Floats,
+    first: float,
+    weights: Floats,
+    variance: float,
+    spike_side: int,
+    recent: Floats,
+    surprise: Floats,
 ) -> None:
     """Fill `recent` and `surprise`. `weights` are the autoregression's, and `variance` is its error's."""
     n_lags, n = len(weights), recent.shape[1]
@@ -93,6 +103,8 @@ def run_filter(
                 state[now] = 0.8 * state[now + 1] + 0.2 * total / n_lags
         else:
             surprise[i] = value[i] - state[now]
+            if n_empty <= n:  # after a long gap, a surprise is expected
+                doubt *= max(1.0, spike_side * surprise[i] / (_SPIKE_SIGMAS * doubt**0.5))
             for a in range(n):
                 spread[a] = covariance[a, 0]
             for a in range(n):

@@ -53,6 +53,7 @@ def forecast_fold(curve: PreparedCurve, request: Request, is_barycentric: bool) 
     skill, trials = _scored(folds, request.level) if folds else (None, None)
     return Forecast(
         method="fold",
+        is_magnitude=True,
         level=request.level,
         period_days=solution.period,
         period_err_days=solution.period_err,
@@ -84,7 +85,9 @@ def _folds(curve: PreparedCurve, level: float) -> list[_Fold]:
         if MIN_POINTS <= start < end:
             star, time = Star(_until(curve, band.time[start - 1])), band.time[start:end]
             track, without_trees = star.track(0, time, level)
-            folds.append(_Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time)))
+            folds.append(
+                _Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time))
+            )
     return folds
 
 
@@ -121,7 +124,10 @@ def _widened(track: Track, factor: float) -> Track:
 
 def _scored(folds: list[_Fold], level: float) -> tuple[Skill, Trials]:
     first = min(1, len(folds) - 1)
-    tracks = [_widened(folds[i].track, _widening(folds[:i], folds[i].knowledge, level)) for i in range(first, len(folds))]
+    tracks = [
+        _widened(folds[i].track, _widening(folds[:i], folds[i].knowledge, level))
+        for i in range(first, len(folds))
+    ]
     folds = folds[first:]
     track = Track(tracks[0].band, *np.hstack([(t.time, t.value, t.lower, t.upper) for t in tracks]))
     truth = np.concatenate([fold.truth for fold in folds])

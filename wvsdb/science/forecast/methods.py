@@ -46,10 +46,10 @@ def forecast_curve(curve: LightCurve, request: Request, now_mjd: float) -> Forec
         raise InputError("A fold has no bin or window. Leave them out.")
     suits_window = is_binned or (prepared.survey != WISE and is_dense(np.unique(band.time)))
     if request.method in ("window", "published") or (request.method == "auto" and suits_window):
-        result = forecast_window(band.time, band.mag, request)
+        result = forecast_window(band.time, band.mag, request, is_magnitude=True)
         result = replace(result, tracks=(replace(result.tracks[0], band=band.name),))
     else:
         if len(band.time):
             require_grid_limit(band.time[-1] - band.time[0], _SHORTEST_PERIOD_DAYS)
         result = forecast_fold(prepared, request, clock.is_barycentric or not has_dates)
-    return replace(result, name=curve.name, is_magnitude=True, clock=clock)
+    return replace(result, name=curve.name, clock=clock)

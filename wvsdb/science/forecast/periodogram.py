@@ -32,7 +32,7 @@ _NEGLIGIBLE_IMPORTANCE = 0.002
 _MIN_CYCLES = 3
 _MIN_ROWS = 32
 _MAX_BINS = 8192  # the latest, of each size
-_MAX_FINE_BINS = 1 << 17
+_MAX_FINE_BINS = 1 << 20
 _RECIPE = Recipe(
     n_trees=16, input_share=0.2, min_leaf=12, max_depth=3, max_draws=200, n_levels=16, rising_only=True
 )
@@ -140,8 +140,10 @@ class _Mismatch:
 
     @classmethod
     def of(cls, samples: Samples, cadence: float, lag_days: Floats) -> "_Mismatch":
-        bin_days = cadence * math.ceil(len(samples.time) / _MAX_FINE_BINS)
-        max_lag = int(1.2 * lag_days.max(initial=0) / bin_days) + 3
+        reach_days = 1.2 * lag_days.max(initial=0)
+        covered_days = np.minimum(np.diff(samples.time), reach_days).sum()
+        bin_days = cadence * math.ceil(covered_days / cadence / _MAX_FINE_BINS)
+        max_lag = int(reach_days / bin_days) + 4
         value = _tamed(binned(samples, bin_days, cadence, max_lag + 1).value)
         return cls(bin_days, variogram(value, max_lag), float(np.nanvar(value)))
 

@@ -138,7 +138,7 @@ class Forecast:
     window_days: float = math.nan
     horizon_days: float = math.nan
     periodogram: Periodogram | None = None
-    lag_importance: Floats | None = None  # of the published forest, from a lag of one bin
+    lag_importance: dict[str, Floats] | None = None  # of the published forest, from a lag of one bin
     # Of a fold.
     period_err_days: float = math.nan
     period_verdict: str = "none"

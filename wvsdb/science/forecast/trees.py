@@ -97,14 +97,17 @@ def _best_cut(
     total, n = total - sums[MISSING], len(rows) - counts[MISSING]
     sums[MISSING] = counts[MISSING] = 0.0
     best, cut, left_is_larger, left, n_left = 0.0, 0, False, 0.0, 0.0
-    for level in range(low, high + 1):
+    for place in range(low, high + 1):
+        level = np.uint64(place)
+        if counts[level] == 0:
+            continue
         left, n_left = left + sums[level], n_left + counts[level]
         sums[level] = counts[level] = 0.0
         if min_leaf <= n_left <= n - min_leaf:
             rise = total * n_left - left * n
             gain = rise * (abs(rise) if rising_only else rise) / (n * n_left * (n - n_left))
             if gain > best:
-                best, cut, left_is_larger = gain, level, 2 * n_left >= n
+                best, cut, left_is_larger = gain, place, 2 * n_left >= n
     return best, cut, left_is_larger
 
 

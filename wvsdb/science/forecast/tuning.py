@@ -5,16 +5,17 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats
 from wvsdb.science.forecast.grid import Grid, Samples, binned
-from wvsdb.science.forecast.models import Task
+from wvsdb.science.forecast.models import MAX_LAGS, Task
 
+_Choices = Mapping[str, Sequence[Any]]  # by the name of a setting
 MAX_STEPS = 400
-MAX_LAGS = 400
 MIN_ROWS = 16  # to learn from
 _VALIDATION_EDGES = (0.55, 0.7, 0.85, 1.0)
 _MAX_ORIGINS = 1000  # in one fold
@@ -29,6 +30,7 @@ class Settings:
     bin_days: float
     window_days: float
     penalty: float = _PENALTIES[0]  # of the plain ridge
+    spike_side: int = 0  # if flares are kept out of the window, their sign: 1 in flux, -1 in magnitudes
 
     @property
     def n_steps(self) -> int:
@@ -59,13 +61,15 @@ class Tuner:
         self._scale_days, self._horizon_days = scale_days, horizon_days
         self._folds = functools.cache(self._new_folds)
 
-    def for_forest(self, bin_days: float | None, window_days: float | None) -> Settings:
+    def for_forest(self, bin_days: float | None, window_days: float | None, bright_side: int) -> Settings:
         """Judged by the autoregression under the forest, which is far quicker and decides most of the error."""
         bins = [bin_days] if bin_days else self._bins(window_days)
         windows = [window_days] if window_days else self._windows()
         start = Settings(self._horizon_days, bins[0], windows[0])
-        choices = {"window_days": windows, "bin_days": bins}
-        return self._search(start, choices, lambda task, each: task.robust_ridge(each.n_lags))
+        choices: _Choices = {"window_days": windows, "bin_days": bins, "spike_side": [bright_side]}
+        return self._search(
+            start, choices, lambda task, each: task.robust_ridge(each.n_lags, each.spike_side)
+        )
 
     def for_ridge(self, forest: Settings, window_days: float | None) -> Settings:
         """The baseline shares the forest's bins, and gets its own best window and penalty."""
@@ -88,7 +92,7 @@ class Tuner:
     def _search(
         self,
         best: Settings,
-        choices: Mapping[str, Sequence[float]],
+        choices: _Choices,
         model: Callable[[Task, Settings], Floats],
     ) -> Settings:
         """One setting at a time, keeping each change that lowers the error."""

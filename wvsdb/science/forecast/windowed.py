@@ -5,7 +5,7 @@ measured on the second. The forecast itself comes from the same settings, refitt
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,20 +16,23 @@ from wvsdb.science.forecast.backtest import EDGES, FOREST, TUNING_SHARE, WITHOUT
 from wvsdb.science.forecast.grid import (
     MAX_SAMPLES,
     MIN_SAMPLES,
+    Grid,
     Samples,
     cadence_days,
     futures,
     is_dense,
+    windows,
 )
-from wvsdb.science.forecast.models import Task
+from wvsdb.science.forecast.models import MAX_LAGS, Task
 from wvsdb.science.forecast.periodogram import importance_periodogram
 from wvsdb.science.forecast.result import Forecast, History, Request, Track
-from wvsdb.science.forecast.tuning import MAX_LAGS, MAX_STEPS, Settings, Tuner, folds, too_few_bins
+from wvsdb.science.forecast.tuning import MAX_STEPS, MIN_ROWS, Settings, Tuner, folds, too_few_bins
 
 PUBLISHED_BIN_DAYS, PUBLISHED_WINDOW_DAYS = 0.2, 20.0
 RIDGE = "ridge autoregression"
-_MAX_BINS = 8_000_000
+_MAX_BINS = 4_000_000
 _TUNING_SURROGATES = 49
+_SMOOTHING_BINS = 3
 _LARGEST = 1e100
 
 
@@ -45,21 +48,22 @@ class Plan:
     n_tuning: int
 
 
-def forecast_window(time: Floats, value: Floats, request: Request) -> Forecast:
+def forecast_window(time: Floats, value: Floats, request: Request, *, is_magnitude: bool = False) -> Forecast:
     """`time` and `value` may be in any order and hold NaN. The request's times are on the same axis."""
     samples = checked_samples(time, value, request.origin)
-    plan = make_plan(samples, request)
+    plan = make_plan(samples, request, is_magnitude=is_magnitude)
     test = backtest(samples, plan)
     grid, settings = test.grid, plan.forest
     if not (scored := test.scored(request.level)):
         raise too_few_bins(settings)
 
-    origin = grid.observed(0, len(grid.value))[-1:]
-    task = Task(grid, len(grid.value), origin, settings.n_steps)
-    published = task.published(settings.n_lags) if plan.is_published else None
-    ahead = (published.predictions if published else _forest(task, plan)[0])[0]
+    task, lag_importance = _final_task(grid, settings.n_steps), None
+    if plan.is_published:
+        ahead, lag_importance = as_published(grid, settings.n_lags)
+    else:
+        ahead = _forest(task, plan)[0][0]
     width = test.half_widths(len(grid.value), request.level)
-    times = grid.time[origin] + settings.bin_days * np.arange(1, settings.n_steps + 1)
+    times = grid.time[task.origins] + settings.bin_days * np.arange(1, settings.n_steps + 1)
     track = Track(None, times, ahead, ahead - width, ahead + width)
     if request.at is not None:
         track = Track(
@@ -68,7 +72,7 @@ def forecast_window(time: Floats, value: Floats, request: Request) -> Forecast:
 
     periodogram = importance_periodogram(samples)
     return Forecast(
-        method="published" if published else "window",
+        method="published" if plan.is_published else "window",
         level=request.level,
         period_days=periodogram.period_days,
         period_verdict="none" if math.isnan(periodogram.period_days) else "significant",
@@ -78,11 +82,12 @@ def forecast_window(time: Floats, value: Floats, request: Request) -> Forecast:
         history=History(samples.time, samples.value, samples.is_data),
         trials=scored[1],
         notes=_notes(samples),
+        is_magnitude=is_magnitude,
         bin_days=settings.bin_days,
         window_days=settings.n_lags * settings.bin_days,
         horizon_days=settings.n_steps * settings.bin_days,
         periodogram=periodogram,
-        lag_importance=published.importance / (published.importance.sum() or 1) if published else None,
+        lag_importance=lag_importance,
     )
 
 
@@ -114,7 +119,7 @@ def checked_samples(time: Floats, value: Floats, origin: float | None = None) ->
     return Samples(time, value, is_fill, is_data)
 
 
-def make_plan(samples: Samples, request: Request) -> Plan:
+def make_plan(samples: Samples, request: Request, *, is_magnitude: bool = False) -> Plan:
     early = samples.first(_tuning_size(samples))
     cadence = cadence_days(early.time)
     periodogram = importance_periodogram(early, _TUNING_SURROGATES)
@@ -139,7 +144,7 @@ def make_plan(samples: Samples, request: Request) -> Plan:
     _check_sizes(samples, cadence, horizon_days, bin_days, window_days)
 
     tuner = Tuner(early, cadence, scale_days, horizon_days)
-    forest = tuner.for_forest(bin_days, window_days)
+    forest = tuner.for_forest(bin_days, window_days, -1 if is_magnitude else 1)
     ridge = tuner.for_ridge(forest, window_days)
     return Plan(is_published, cadence, forest, ridge, periodogram.candidate_days, len(early.time))
 
@@ -157,8 +162,25 @@ def backtest(samples: Samples, plan: Plan) -> Backtest:
     return Backtest(grid, origins, truth, forecasts, grid.bins_before(plan.n_tuning))
 
 
+def as_published(grid: Grid, n_lags: int) -> tuple[Floats, dict[str, Floats]]:
+    """The next bin, and each lag's share of the importance, before and after smoothing.
+
+    The smoothing is a trailing median, so it reaches no later bin. It removes brief dips such as transits.
+    """
+    smoothed = np.median(windows(grid.value, np.arange(len(grid.value)), _SMOOTHING_BINS), axis=1)
+    forests = {"binned": _final_task(grid, 1).published(n_lags)}
+    if np.count_nonzero(~np.isnan(np.diff(smoothed))) > 2 * MIN_ROWS:
+        forests["smoothed"] = _final_task(replace(grid, value=smoothed), 1).published(n_lags)
+    shares = {name: each.importance / (each.importance.sum() or 1) for name, each in forests.items()}
+    return forests["binned"].predictions[0], shares
+
+
+def _final_task(grid: Grid, n_steps: int) -> Task:
+    return Task(grid, len(grid.value), grid.observed(0, len(grid.value))[-1:], n_steps)
+
+
 def _forest(task: Task, plan: Plan) -> tuple[Floats, Floats, Floats]:
-    return task.forest(plan.forest.n_lags, plan.ridge.n_lags, plan.ridge.penalty)
+    return task.forest(plan.forest.n_lags, plan.forest.spike_side, plan.ridge.n_lags, plan.ridge.penalty)
 
 
 def _forecasts(task: Task, plan: Plan) -> dict[str, Floats]:
