@@ -25,7 +25,7 @@ INSERT INTO wvsdb.current_results (
 SELECT source_id, source_id, (ARRAY['RR', 'EA', 'EW'])[1 + source_id % 3],
     CASE WHEN source_id % 300 = 0 THEN 'RRC' END,
     round(random() * 1000) / 1000, CASE WHEN source_id % 7 > 0 THEN (1 + round(random() * 900)) / 7 END,
-    CASE WHEN source_id % 11 = 0 THEN 'ambiguous' ELSE 'secure' END, 0.3, '{{}}'
+    CASE WHEN source_id % 7 = 0 THEN 'none' WHEN source_id % 11 = 0 THEN 'ambiguous' ELSE 'secure' END, 0.3, '{{}}'
 FROM wvsdb.sources WHERE source_id % 50 <> 1;
 ANALYZE wvsdb.sources, wvsdb.current_results"""
 
@@ -94,26 +94,26 @@ def test_a_map_of_many_stars_is_an_even_sample_and_says_so(large):
 
 
 @pytest.mark.parametrize(
-    "search",
+    ("search", "after"),
     [
-        Search(),
-        Search(class_code="RR", order="period"),
-        Search(order="-period"),
-        Search(class_code="RR", order="-probability"),
-        Search(min_probability=0.9999),
-        Search(min_period_days=5, max_period_days=5.1),
-        Search(cone=Cone(10, 10, 7200)),
+        (Search(), None),
+        (Search(), (20_000, 20_000)),
+        (Search(class_code="RR"), (20_000, 20_000)),
+        (Search(class_code="RR", order="period"), (60, 20_000)),
+        (Search(order="-period"), None),
+        (Search(class_code="RR", order="-probability"), None),
+        (Search(min_probability=0.9999), None),
+        (Search(min_period_days=5, max_period_days=5.1), None),
+        (Search(class_code="EA", min_period_days=200), None),
+        (Search(cone=Cone(10, 10, 30 * 3600)), None),
     ],
 )
-def test_a_page_reads_few_rows(large, search):
-    def rows_read(node):
-        own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
-        return max([own, *map(rows_read, node.get("Plans", ()))])
-
-    with large[0].site.reading() as conn:
-        query = store.ordered_query(search, limit=store.PAGE_ROWS + 1).as_string(conn)
-        [explained] = scalar(conn, f"EXPLAIN (ANALYZE, FORMAT json) {query}")
-    assert rows_read(explained["Plan"]) < N_STARS / 30
+def test_a_page_reads_few_rows(large, search, after):
+    query = "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'wvsdb'::regnamespace"
+    with large[0].site.reading() as conn, conn.transaction():
+        before = scalar(conn, query)
+        store.read_page(conn, search, after)
+        assert 0 < scalar(conn, query) - before < N_STARS / 20
 
 
 def test_a_name_leads_to_its_star(client, varied):

@@ -6,7 +6,7 @@ from wvsdb.store.records import records
 
 MAX_HISTORY = 30
 _N_SIMILAR = 8
-_N_CANDIDATES = 500  # each costs a pass through the forest
+_N_CANDIDATES = 400  # each costs a pass through the forest
 
 
 def catalog_row(conn: Connection, source_id: int) -> Row | None:
@@ -25,9 +25,7 @@ def aliases(conn: Connection, source_id: int) -> list[str]:
 
 
 def labels(conn: Connection, source_id: int) -> list[Row]:
-    """Newest first. `is_own` marks those that this role gave as a person."""
-    query = """SELECT *, kind = 'person' AND origin = CURRENT_USER AS is_own
-        FROM wvsdb.matched_labels WHERE source_id = %s ORDER BY label_id DESC"""
+    query = "SELECT * FROM wvsdb.matched_labels WHERE source_id = %s ORDER BY label_id DESC"
     return records(conn, query, [source_id])
 
 

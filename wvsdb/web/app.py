@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from wvsdb.errors import ServerError, WvsdbError
-from wvsdb.web import cone_search, diagrams, downloads, models, search, star
+from wvsdb.web import cone_search, diagrams, downloads, labelling, models, search, star
 from wvsdb.web.access import Guard
 from wvsdb.web.site import QUERY_SECONDS, Site
 
@@ -33,7 +33,7 @@ def create_app(site: Site) -> ASGIApp:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.state.site = site
-    for module in (search, diagrams, downloads, star, models, cone_search):
+    for module in (search, diagrams, downloads, star, labelling, models, cone_search):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(packages=[("wvsdb.web", "static")]))
     for kind in (HTTPException, RequestValidationError, WvsdbError, psycopg.Error, UnicodeEncodeError):

@@ -42,12 +42,12 @@ def diagrams(site: ThisSite, request: Request) -> Response:
         search = read_search(conn, form_of(request))
         points = read_points(conn, search)
     with _drawing:
-        drawn = _draw(points.rows)
+        drawn = draw_diagrams(points.rows)
     return site.page("diagrams", diagrams=drawn, points=points, is_cone=search.cone is not None)
 
 
 @functools.lru_cache(16)
-def _draw(stars: tuple[Star, ...]) -> list[Diagram]:
+def draw_diagrams(stars: tuple[Star, ...]) -> list[Diagram]:
     import matplotlib
 
     from wvsdb.plots import catalogue

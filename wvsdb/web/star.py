@@ -11,6 +11,7 @@ from wvsdb.science.features import FEATURES
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.store import star as store
 from wvsdb.store.connection import Connection, fetcher
+from wvsdb.store.labelling import default_author
 from wvsdb.store.models import read_classes
 from wvsdb.store.reading import read_curves
 from wvsdb.web.curves import PERIOD_RANGE_DAYS, REFINED_SHARE, draw_curves
@@ -19,6 +20,7 @@ from wvsdb.web.wording import typed_number
 from wvsdb.workflows.labelled import is_simulated
 
 SourceId = Annotated[int, Path(ge=0, lt=2**63)]
+MAX_NOTE_CHARACTERS = 2000
 _N_FEATURES = 8
 _MEANINGS = {feature.name: feature.doc for feature in FEATURES}
 
@@ -31,9 +33,14 @@ def star_page(site: ThisSite, source_id: SourceId, period: str = "", refine: boo
         star = require_star(conn, source_id)
         if star["source_id"] != source_id:
             return RedirectResponse(f"/star/{star['source_id']}", 301)
-        details = {"aliases": store.aliases(conn, source_id), "history": store.history(conn, source_id)}
         return site.page(
-            "star", **star_context(conn, star, period, refine), **details, max_history=store.MAX_HISTORY
+            "star",
+            **star_context(conn, star, period, refine),
+            aliases=store.aliases(conn, source_id),
+            history=store.history(conn, source_id),
+            max_history=store.MAX_HISTORY,
+            max_note=MAX_NOTE_CHARACTERS,
+            author=default_author(conn),
         )
 
 

@@ -30,7 +30,14 @@ export function inTurn(action) {
 
 async function refold(query) {
   const old = document.querySelector(".curves");
-  old.outerHTML = await request(`/star/${old.dataset.source}/curves${query}`);
+  const html = await request(`/star/${old.dataset.source}/curves${query}`);
+  const typing = old.querySelector("input:focus");
+  old.outerHTML = html;
+  if (typing) {
+    // Or the rest of the period's digits would be taken for classes.
+    withKey(typing.dataset.key).replaceWith(typing);
+    typing.focus();
+  }
   if (location.pathname.startsWith("/star/")) history.replaceState(null, "", location.pathname + query);
   say("");
   document.dispatchEvent(new Event("refolded"));
@@ -68,11 +75,13 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   const control = withKey(event.key.toLowerCase());
-  if (!control) return;
+  if (!control || document.body.ariaBusy) return;
   event.preventDefault();
   if (control.matches("input:not([type=checkbox])")) {
     control.focus();
     control.select();
+  } else if (control.matches("input")) {
+    inTurn(() => control.click());
   } else {
     control.click();
   }
