@@ -20,7 +20,7 @@ from psycopg.conninfo import make_conninfo
 
 from benchmarks.scratch import memory_mb, scratch_server
 from tests.support import records
-from tests.web.serving import chromium, served
+from tests.web.serving import chromium, open_round, served
 from wvsdb.cli.output import Format, print_rows
 from wvsdb.science.simulate.field import FieldDesign
 from wvsdb.store.connection import connect, scalar
@@ -31,7 +31,7 @@ from wvsdb.workflows.worker import run_worker
 
 N_SIMULATED = 200
 N_FEW = 1000
-ROUNDS = 7
+ROUNDS = 5
 
 COPIED = """photometry_version, feature_version, model_version, class, subclass, period_verdict, sample, flags,
     probabilities"""
@@ -62,10 +62,11 @@ PAGES = {
     "class by period": "/?class=EA&sort=period",
     "class, period, probability": "/?class=RR&pmin=0.4&pmax=0.7&probmin=0.8",
     "narrow period": "/?pmin=0.5&pmax=0.5005",
-    "no match": "/?class=RR&pmin=0.2&verdict=none",
+    "class, unusual period": "/?class=RR&pmin=2",
+    "class, unusual verdict": "/?class=LPV&verdict=secure",
     "cone, 1 degree": "/?q={ra}+{dec}&radius=1&unit=deg",
-    "name to its star": "/?q={name}",
-    "star": "/star/{source_id}",
+    "star, by its name": "/?q={name}",
+    "labelling view": "/label",
     "cone search, 10 arcmin": "/scs?RA={ra}&DEC={dec}&SR=0.1667",
     "models": "/models",
 }
@@ -79,24 +80,27 @@ def fill(scratch, n_sources):
     with connect(url) as conn:
         conn.execute(FILL.format(n=n_sources))
         conn.execute("VACUUM ANALYZE")
+        open_round(conn, list(range(1, 51)))
         assert scalar(conn, "SELECT count(*) FROM wvsdb.current_results") == n_sources
         [star] = records(conn, "SELECT * FROM wvsdb.catalog WHERE class = 'RR' ORDER BY source_id LIMIT 1")
     return url, star | {"middle": n_sources // 2}
 
 
 def seconds(client, tab, path):
-    """Until the server has sent the page; until it has sent its parts too; and until Chromium has loaded the page."""
+    """Until the server has sent the page; until it has sent its parts too; and until Chromium shows them all."""
     draw_diagrams.cache_clear()
     start = time.perf_counter()
     page = client.text(path)
     times = [time.perf_counter() - start]
-    for part in re.findall(r'data-load="([^"]*)"', page):
+    first_card = ["/label/1"] if path == "/label" else []
+    for part in re.findall(r'data-load="([^"]*)"', page) + first_card:
         client.text(html.unescape(part))
     times.append(time.perf_counter() - start)
+    draw_diagrams.cache_clear()
     start = time.perf_counter()
     tab.goto(client.address + path)
+    tab.wait_for_function("() => !document.querySelector('[data-load]:empty, #card:empty')")
     times.append(time.perf_counter() - start)
-    tab.wait_for_function("() => !document.querySelector('[data-load]:empty')")
     return times
 
 

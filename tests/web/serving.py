@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import requests
 
+from wvsdb.store import labelling
 from wvsdb.web import server
 from wvsdb.web.access import Access
 from wvsdb.web.site import Site
@@ -58,3 +59,14 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE.split())
         yield browser
         browser.close()
+
+
+def open_round(conn, source_ids):
+    conn.execute(
+        "INSERT INTO wvsdb.review_rounds (model_version, n_pool) SELECT *, 40 FROM wvsdb.current_model"
+    )
+    conn.execute(
+        """INSERT INTO wvsdb.review_picks (round_id, place, source_id, reason)
+        SELECT %s, place, id, 'uncertain' FROM unnest(%s::bigint[]) WITH ORDINALITY AS picks (id, place)""",
+        [labelling.open_round(conn), source_ids],
+    )

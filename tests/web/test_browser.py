@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import records, rows
-from tests.web.serving import MARKUP, served
+from tests.web.serving import MARKUP, open_round, served
 from wvsdb.store import labelling
 from wvsdb.store.connection import scalar
 
@@ -36,17 +36,6 @@ def opened(browser, client, path, width=1366):
 
 def folded_at(tab):
     return float(tab.locator(".curves").get_attribute("data-period"))
-
-
-def open_round(conn, source_ids):
-    conn.execute(
-        "INSERT INTO wvsdb.review_rounds (model_version, n_pool) SELECT *, 40 FROM wvsdb.current_model"
-    )
-    conn.execute(
-        """INSERT INTO wvsdb.review_picks (round_id, place, source_id, reason)
-        SELECT %s, place, id, 'uncertain' FROM unnest(%s::bigint[]) WITH ORDINALITY AS picks (id, place)""",
-        [labelling.open_round(conn), source_ids],
-    )
 
 
 def test_from_a_search_to_a_star_and_its_folds(browser, client, varied):

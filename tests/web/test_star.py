@@ -51,6 +51,12 @@ def test_the_fit_runs_through_the_points(client, star, factor):
     assert np.std(down - np.interp(across, *drawn(page, "fit"))) < 0.5 * np.std(down)
 
 
+def test_an_alias_gets_a_fit_of_its_own(client, star):
+    page = client.text(f"/star/{star['source_id']}/curves", period=1 / (1 / star["period_days"] + 2 / 365.256))
+    across, down = drawn(page, "dots band0")
+    assert np.std(down - np.interp(across, *drawn(page, "fit"))) < 0.8 * np.std(down)
+
+
 def test_the_period_is_marked_on_the_highest_peak(client, star):
     page = client.text(f"/star/{star['source_id']}")
     across, down = drawn(page, "power")

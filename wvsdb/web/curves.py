@@ -19,7 +19,7 @@ REFINED_SHARE = 0.02
 _N_COLUMNS = 900
 _MOST_DRAWN = 10_000  # points of a band
 _MOST_ERROR_BARS = 1500
-_SAME_FOLD_CYCLES = 0.02  # of drift over the whole curve
+_SAME_FOLD_CYCLES = 0.12  # of drift from the first point to the last
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +98,8 @@ def _fits_at(
         drifts = (abs(ratio / period - 1 / solution.candidate_period) * span_days for ratio in (1, 2))
         return solution.fit is not None and min(drifts) < _SAME_FOLD_CYCLES
 
-    if not is_in_step(best) and span_days > period:
-        best = _solve_near(curve, period, _SAME_FOLD_CYCLES / 4 * period / span_days)
+    if not is_in_step(best) and span_days > 2 * period:
+        best = _solve_near(curve, period, period / span_days)  # the width of a peak
     return [best.fit, best.fit2] if is_in_step(best) else [None, None]
 
 
