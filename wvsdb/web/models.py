@@ -57,7 +57,7 @@ def release_list(site: ThisSite) -> Response:
 def release_file(site: ThisSite, name: str, path: str) -> Response:
     """A document that the release froze."""
     with site.reading() as conn:
-        files = releases.read_files(conn, releases.read_release(conn, name).release_id)
+        files = releases.read_files(conn, releases.read_release(conn, name))
     if path not in files:
         raise HTTPException(404, f"This release has no such file. It has {', '.join(files)}.")
     media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
