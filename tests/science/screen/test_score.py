@@ -45,6 +45,8 @@ def test_faults_are_not_taken_for_variation():
         star(at(rows, 0.5), nb=1 + at(rows, 1)),
         star(at(rows, 0.5), rchi2=[1 + at(rows, 4)]),
     ]
+    faulty.append(star(at(range(30), 0.2)))
+    faulty[-1]["mjd"][:30] -= 1790  # to before the hibernation
     assert (scores(faulty) < 1).all()
 
 

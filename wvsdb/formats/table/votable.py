@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wvsdb.errors import InputError
+from wvsdb.formats.table import tabledata
 from wvsdb.formats.table.arrow import Array
 from wvsdb.formats.table.fits import strictly_through_astropy, to_arrow
 from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named
@@ -22,8 +23,6 @@ class RowLimitError(InputError):
 
 
 def open_votable(path: Path) -> Table:
-    from astropy.io import votable
-
     with open_bytes(path) as stream:
         document = stream.read(MAX_BYTES + 1)
     if len(document) > MAX_BYTES:
@@ -35,15 +34,18 @@ def open_votable(path: Path) -> Table:
     if re.search(rb"<!ENTITY|<!ATTLIST|<(\w+:)?STREAM\b[^<]*\bhref\s*=", document):
         raise InputError(f"{path}: this VOTable refers to data outside itself. Save it with its rows inside.")
     with strictly_through_astropy(path):
-        parsed = votable.parse(io.BytesIO(document.lstrip()), verify="ignore")
-        _refuse_failed_query(path, parsed)
-        table = next(parsed.iter_tables(), None)
-        if table is None:
-            raise InputError(f"{path}: this VOTable holds no table. Run the query again.")
+        blocks = None
+        if outline := tabledata.without_rows(document):
+            table = _first_table(path, outline)
+            blocks = tabledata.plain_rows(document, table.fields) if outline.count(b"</TABLE>") == 1 else None
+        if blocks is None:
+            table = _first_table(path, document)
         names = [str(field.name or field.ID) for field in table.fields]
         units = [str(field.unit or "") for field in table.fields]
 
     def read(columns: list[Column]) -> Iterator[list[Array]]:
+        for block in blocks or ():
+            yield [block[column.index] for column in columns]
         for start in range(0, len(table.array), CHUNK_ROWS):
             rows = table.array[start : start + CHUNK_ROWS]
             cells = [rows[rows.dtype.names[column.index]] for column in columns]
@@ -53,6 +55,17 @@ def open_votable(path: Path) -> Table:
             ]
 
     return Table(path, columns_named(names, units), read)
+
+
+def _first_table(path: Path, document: bytes) -> Any:
+    from astropy.io import votable
+
+    parsed = votable.parse(io.BytesIO(document.lstrip()), verify="ignore")
+    _refuse_failed_query(path, parsed)
+    table = next(parsed.iter_tables(), None)
+    if table is None:
+        raise InputError(f"{path}: this VOTable holds no table. Run the query again.")
+    return table
 
 
 def _refuse_failed_query(path: Path, parsed: Any) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import cuts, quality, saturation
+from wvsdb.science.lightcurve.cadence import MISSION_MJD
 from wvsdb.science.lightcurve.exposures import LOG_RCHI2_SCALE, MAS_PER_DEG
 from wvsdb.science.lightcurve.noise import MAD_TO_SIGMA
 from wvsdb.science.screen.statistics import N_LAGS, Sources
@@ -78,15 +79,17 @@ def variability_scores(exposures: Records, starts: Ints) -> Floats:
 
 
 def _comparable_rows(exposures: Records, starts: Ints) -> tuple[Records, Mask, Sources]:
-    """Good W1 detections, without strays or those few in which a blend was fitted differently."""
+    """Good W1 detections, without strays and without the minority that has another zero point.
+
+    That is where a blend was fitted differently, and across WISE's hibernation.
+    """
     sizes = np.diff(starts)
     every = Sources(np.arange(len(sizes)).repeat(sizes), sizes)
     has_w1, has_w2 = cuts.usable(exposures)
-    is_deblended = quality.NB.codes(exposures["quality"]) >= _TWO_COMPONENTS
-    mostly_deblended = 2 * every.sums(is_deblended.astype(np.float64)) > sizes
-    kept = np.flatnonzero(
-        has_w1 & (is_deblended == mostly_deblended[every.of_row]) & ~_is_stray(exposures, every)
-    )
+    is_kept = has_w1 & ~_is_stray(exposures, every)
+    for side in (quality.NB.codes(exposures["quality"]) >= _TWO_COMPONENTS, exposures["mjd"] > MISSION_MJD[1][0]):
+        is_kept &= side == (2 * every.sums(side.astype(np.float64)) > sizes)[every.of_row]
+    kept = np.flatnonzero(is_kept)
     source = every.of_row[kept]
     return exposures.take(kept), has_w2[kept], Sources(source, np.bincount(source, minlength=len(sizes)))
 
