@@ -141,8 +141,10 @@ def verify(
     from wvsdb.workflows.release.verify import Check, verify_files, verify_release
 
     folder = Path(target) if Path(target).is_dir() else None
+    if not (sample or folder):
+        raise InputError(f"{target} is not a folder, and --sample 0 checks only a folder's files.")
     checks = [verify_files(folder)] if folder else []
-    if sample or not folder:
+    if sample:
         name = read_manifest(folder)["release"] if folder else target
         with open_database(url) as conn:
             if list_releases(conn, name):

@@ -14,7 +14,7 @@ from psycopg.types.json import Jsonb
 import wvsdb
 from wvsdb.columns import CATALOG
 from wvsdb.errors import InputError, ModelError
-from wvsdb.store.connection import Connection, Lock, scalar
+from wvsdb.store.connection import Connection, Lock, scalar, storable
 
 IAU_ACRONYM = "WVSDB"
 SIMULATED_WARNING = "The classes come from a model trained on simulated stars."
@@ -145,7 +145,7 @@ def add_release(conn: Connection, name: str, note: str | None, selection: Mappin
         """INSERT INTO wvsdb.releases (release, note, selection, model_version, feature_version, wvsdb_version)
         SELECT %s, %s, %s, model_version, feature_version, %s FROM wvsdb.current_model, wvsdb.installation
         RETURNING release_id""",
-        [name, note, Jsonb(selection), wvsdb.__version__],
+        [name, note and storable(note), Jsonb(selection), wvsdb.__version__],
     )
     conn.execute("SELECT set_config('search_path', current_setting('search_path') || ', wvsdb', true)")
     _record_omissions(conn, release_id, selection)
