@@ -94,6 +94,7 @@ COMMENT ON COLUMN wvsdb.epoch_history.irsa_table IS 'The kind of IRSA table that
 COMMENT ON COLUMN wvsdb.epoch_history.time_scale IS 'What `mjd` is: `MJD_UTC`, heliocentric `HMJD_UTC` or barycentric `BMJD_TDB`.';
 COMMENT ON COLUMN wvsdb.epoch_history.series_band IS 'The `band` of its row of `photometry`.';
 
+-- OFFSET 0 has the conditions tested once a row of `photometry`; as joins, they might be once an exposure.
 -- It has the comments of `epoch_history`, which 70_releases.sql copies.
 CREATE OR REPLACE VIEW wvsdb.epochs AS
 SELECT
@@ -104,6 +105,7 @@ FROM wvsdb.epoch_history AS e
 WHERE NOT EXISTS (
     SELECT FROM wvsdb.photometry AS newer
     WHERE (newer.source_id, newer.survey, newer.band) = (e.source_id, e.survey, e.series_band)
-        AND newer.photometry_version > e.photometry_version)
-    AND NOT EXISTS (SELECT FROM wvsdb.source_redirects AS merged WHERE merged.source_id = e.source_id);
+        AND newer.photometry_version > e.photometry_version
+    OFFSET 0)
+    AND NOT EXISTS (SELECT FROM wvsdb.source_redirects AS merged WHERE merged.source_id = e.source_id OFFSET 0);
 COMMENT ON VIEW wvsdb.epochs IS 'Every stored exposure, uncut and uncorrected. A flag that its file lacked is NULL.';

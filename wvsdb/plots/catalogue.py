@@ -45,7 +45,8 @@ def sky_map(ra_deg: ArrayLike, dec_deg: ArrayLike, classes: ArrayLike) -> Figure
         hours = np.arange(4, 24, 4)
         axes.set_xticks(np.radians(180 - 15 * hours), [f"{hour}h" for hour in hours])
         axes.set_yticks(np.radians([-60, -30, 0, 30, 60]))
-        axes.grid(color="0.85", linewidth=0.5)
+        axes.grid(color="0.6", linewidth=0.4, alpha=0.6)
+        axes.set_axisbelow(False)
         x, y = np.radians(180 - ra), np.radians(dec)
     _scatter(axes, x, y, classes, placed, "No star has a position")
     return figure
@@ -95,7 +96,7 @@ def _scatter(axes: Axes, x: Floats, y: Floats, classes: ArrayLike, shown: Mask, 
     for code, shade in _in_order(set(codes[shown].tolist())):
         chosen = shown & (codes == code)
         # Rare classes lie on top of common ones.
-        layer = 3 - chosen.sum() / shown.sum()
+        layer = 2 - chosen.sum() / shown.sum()
         axes.plot(x[chosen], y[chosen], "o", ms=size, mew=0, color=shade, label=literal(code), zorder=layer)
     if shown.any():
         axes.figure.legend(loc="outside right upper", markerscale=6 / size, handletextpad=0.1)
@@ -104,7 +105,7 @@ def _scatter(axes: Axes, x: Floats, y: Floats, classes: ArrayLike, shown: Mask, 
 
 
 def _say(axes: Axes, text: str) -> None:
-    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", color="0.4")
+    axes.text(0.5, 0.6, text, transform=axes.transAxes, ha="center", color="0.4")
 
 
 def _plain_numbers(axis: Any, span: float) -> None:

@@ -1,6 +1,8 @@
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 from astropy.io.votable.ucd import check_ucd
@@ -309,6 +311,25 @@ def test_verify_reads_whichever_format_there_is(released, tmp_path, file_format)
         "SET session_replication_role = replica; UPDATE wvsdb.release_stars SET w2_mag = w2_mag + 1e-9"
     )
     assert len(problems(verify_release(released, "DR1", 2, folder=tmp_path))) == 2
+
+
+def test_verify_allows_for_rounding_and_for_an_epoch_in_another_cycle(released):
+    released.execute(
+        """SET session_replication_role = replica;
+        UPDATE wvsdb.release_stars
+        SET epoch_bjd = epoch_bjd + period_days, period_days = period_days * (1 + 1e-7), p_ea = p_ea + 0.003"""
+    )
+    assert problems(verify_release(released, "DR1", 40)) == []
+    released.execute("UPDATE wvsdb.release_stars SET epoch_bjd = epoch_bjd + period_days / 2")
+    assert "epoch_bjd" in problems(verify_release(released, "DR1", 40))[0]
+
+
+def test_the_manuals_queries_find_rows(released):
+    create_release(released, "DR2")
+    examples = re.findall(
+        r"```sql\n(.*?)```", (Path(__file__).parents[3] / "docs/releases.md").read_text(), re.DOTALL
+    )
+    assert [len(records(released, example)) > 0 for example in examples] == [True, True]
 
 
 def test_the_commands(url, run_wvsdb, tmp_path):

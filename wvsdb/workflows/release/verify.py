@@ -1,5 +1,6 @@
 """Check an export against its manifest, and a release against its own photometry and model."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ FEATURE_TOLERANCE = 1e-3  # of a value's size, or of 1 if that is larger
 VOTE_TOLERANCE = 0.02  # in probabilities and the anomaly score
 PERIOD_TOLERANCE = 1e-6  # of the period; or 0.1 of its uncertainty, if that is larger
 EPOCH_TOLERANCE_DAYS = 1e-3
+_UNSURE_PERIOD_ERROR = 1e-3
 
 _FROM_A_PERSONS_CLASS = ("class", "subclass", "probability", "class_origin")
 _FROM_A_PERSONS_PERIOD = (
@@ -212,9 +214,15 @@ def _agree(name: str, frozen: Mapping[str, Any], value: Any) -> bool:
     if name.startswith("p_") or name in ("probability", "anomaly_score"):
         tolerance = VOTE_TOLERANCE
     elif name.endswith("period_days"):
-        tolerance = max(PERIOD_TOLERANCE * expected, 0.1 * (frozen["period_err_days"] or 0))
+        # With no uncertainty the period is only the best of poor trials, on a flat peak.
+        error_days = frozen["period_err_days"] or _UNSURE_PERIOD_ERROR * expected
+        tolerance = max(PERIOD_TOLERANCE * expected, 0.1 * error_days)
     elif name.endswith("_bjd"):
+        period_days = frozen["period_days"] or math.inf
         tolerance = EPOCH_TOLERANCE_DAYS * max(frozen["period_days"] or 0, 1)
+        return (
+            abs(math.remainder(expected - value, period_days)) <= tolerance
+        )  # any cycle may be the reference
     else:
         tolerance = FEATURE_TOLERANCE * max(abs(expected), 1)
     return abs(expected - value) <= tolerance
