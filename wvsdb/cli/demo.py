@@ -1,5 +1,6 @@
 """`wvsdb demo`: a simulated field through the whole pipeline."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -25,5 +26,5 @@ def demo(
             print_rows([column.name for column in cursor.description or ()], cursor, Format.TABLE)
     tell(
         "\nThese stars are simulated, and are kept apart from your own, in the database wvsdb_demo. To query them:\n"
-        f"  wvsdb sql --url '{'URL_OF_wvsdb_demo' if url else demo_url}' 'SELECT * FROM wvsdb.catalog'"
+        f"  wvsdb sql --url {'URL_OF_wvsdb_demo' if url else shlex.quote(demo_url)} 'SELECT * FROM wvsdb.catalog'"
     )
