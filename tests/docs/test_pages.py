@@ -1,12 +1,15 @@
 """The manual's examples run, on real stars."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
 
 from scripts import schema_reference
 from tests.support import load
+from wvsdb.cli.app import app
 from wvsdb.store.connection import connect
 from wvsdb.workflows.labels import import_labels
 from wvsdb.workflows.worker import run_worker
@@ -62,3 +65,13 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_exist_and_take_these_options(page):
+    for line in re.findall(r"(?:^|&& )wvsdb (.*?)(?= [>&|]|$)", "".join(examples(page, "sh")), re.MULTILINE):
+        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        assert command.name, line  # only the top level has none
+        command.make_context("wvsdb", words)  # raises on an option or argument that the command lacks

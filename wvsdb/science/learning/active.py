@@ -25,7 +25,6 @@ _TREES = 128  # as many as measure a proximity well enough
 _CROWD_STARS = 100_000  # a random sample this large stands for the pool
 _CANDIDATES = 5000
 _BLOCK_STARS = 16_384
-KNOBS = {"doubt": 2.0, "s2": 1.0, "repel": 1.0}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ def can_be_judged(values: Floats) -> Mask:
 def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed: int = 0) -> list[Pick]:
     """Up to `size` stars of `pool`, the model's inputs, picked one by one as if each were then labelled.
 
-    Most have the highest S2, weighted by the star's own doubt. A tenth have the highest S1, and a tenth the
+    Most have the highest S2, weighted by how close the star's own vote is. A tenth have the highest S1, and a tenth the
     highest S1 among anomalous stars, counting only those: a crowd of them may be a new class.
     """
     if not len(pool):
@@ -84,7 +83,7 @@ def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed
     density, doubt_nearby = nearness(pool[crowd], np.ones(len(crowd)), doubt[crowd])
     [strange_density] = nearness(pool[strange_crowd], np.ones(len(strange_crowd)))
     gains = {
-        UNCERTAIN: doubt_nearby ** KNOBS["s2"] * (1 - lead[candidates]) ** KNOBS["doubt"],
+        UNCERTAIN: doubt_nearby * (1 - lead[candidates]) ** 2,
         UNCOVERED: density,
         ANOMALOUS: strange_density * is_anomalous[candidates],
     }
@@ -110,11 +109,11 @@ def _greedy(
         reason = {3: ANOMALOUS, 7: UNCOVERED}.get(number % 10, UNCERTAIN)
         if not (gains[reason] * untaught).any():
             reason = UNCOVERED if reason == UNCERTAIN else UNCERTAIN
-        score = gains[reason] * untaught / (1 + taught) ** (KNOBS["s2"] if reason == UNCERTAIN else 1)
+        score = gains[reason] * untaught / (1 + taught)
         place = int(np.argmax(np.where(is_free, score, -1)))
         proximity = (leaves == leaves[:, place, None]).mean(axis=0)
         taught = taught + proximity
-        untaught *= (1 - proximity) ** KNOBS["repel"]
+        untaught *= 1 - proximity
         is_free[place] = False
         picks.append((place, reason))
     return picks
