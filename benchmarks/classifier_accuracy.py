@@ -167,26 +167,35 @@ def leave_out_cepheids(measurements, labels):
         report(name, share([each.class_code == "unknown" for each in decisions]), goal)
 
 
-def real_wise_stars(data, model):
-    print(f"Real WISE stars, by {model.name}")
+def classify_real_stars(data, model):
+    """(the star's row of objects.csv, its class) for each real WISE source."""
     with (data / "wise/objects.csv").open(newline="") as stream:
         listed = {row["object_id"]: row for row in csv.DictReader(stream)}
     curves = read(data / "wise/photometry.parquet", data / "wise/objects.csv")
-    found = [each.class_code for each in decide(model, list(measure_curves(curves)))]
-    stars = [(listed[curve.object_id], code) for curve, code in zip(curves, found, strict=True)]
+    decisions = decide(model, list(measure_curves(curves)))
+    return [(listed[curve.object_id], each.class_code) for curve, each in zip(curves, decisions, strict=True)]
+
+
+def real_misses(stars):
+    """(row, class, is it a miss) for the scored periodic stars, and for the aperiodic ones."""
     periodic = [
-        (row, code)
+        (row, code, code not in WISE_PERIODIC[row["class"]])
         for row, code in stars
         if row["class"] in WISE_PERIODIC and float(row["w1_median_mag"]) > 7
     ]
-    aperiodic = [(row, code) for row, code in stars if row["class"] in WISE_APERIODIC]
-    is_right = [code in WISE_PERIODIC[row["class"]] for row, code in periodic]
-    is_false = [code in MAIN_CLASSES for _, code in aperiodic]
+    return periodic, [
+        (row, code, code in MAIN_CLASSES) for row, code in stars if row["class"] in WISE_APERIODIC
+    ]
+
+
+def real_wise_stars(data, model):
+    print(f"Real WISE stars, by {model.name}")
+    stars = classify_real_stars(data, model)
+    periodic, aperiodic = real_misses(stars)
+    is_right = [not is_miss for _, _, is_miss in periodic]
     report("eclipsing, RR Lyrae and Cepheids, W1 > 7: right class", share(is_right), "at least 90%")
-    report("aperiodic sources called EA, EW, RR or CEP", share(is_false), "at most 3%")
-    for (row, code), is_miss in zip(
-        periodic + aperiodic, [not each for each in is_right] + is_false, strict=True
-    ):
+    report("aperiodic sources called EA, EW, RR or CEP", share([each[2] for each in aperiodic]), "at most 3%")
+    for row, code, is_miss in periodic + aperiodic:
         if is_miss:
             report(f"  miss: {row['name']} ({row['class']})", code)
     for label in sorted({row["class"] for row, _ in stars}):

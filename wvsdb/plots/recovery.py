@@ -29,9 +29,11 @@ def _draw_panel(
     for row, column in zip(*np.nonzero(injected), strict=True):
         ink = "white" if share[row, column] < 0.5 and opacity[row, column] == 1 else "black"
         text = f"{recovered[row, column]}\n{injected[row, column]}"
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=5.5, color=ink, linespacing=1)
+        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=7, color=ink, linespacing=1)
     for ticks, edges in ((axes.xaxis, EDGES[axis]), (axes.yaxis, EDGES["amplitude_mag"])):
         ticks.set_ticks(range(len(edges)), [f"{edge:g}" for edge in edges], size=7)
+    rows, columns = np.nonzero(injected)
+    axes.set(xlim=(columns.min(), columns.max() + 1), ylim=(rows.min(), rows.max() + 1))
     axes.set(xlabel=_AXIS_TITLES[axis], ylabel=f"{class_code}\namplitude (mag)")
 
 

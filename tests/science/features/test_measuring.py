@@ -1,4 +1,5 @@
 import dataclasses
+from pathlib import Path
 
 import astropy.units
 import numpy as np
@@ -96,7 +97,6 @@ def test_odd_and_even_minima():
         lambda p: 0.2 * np.cos(4 * np.pi * p) + 0.03 * np.cos(2 * np.pi * p), 0.4321, "eclipsing"
     )
     assert found["odd_even_depth"] == pytest.approx(0.03 / 0.2, rel=0.05)
-    assert found["odd_even_maxima"] < 0.01
 
 
 def test_moments_and_percentiles_match_scipy():
@@ -169,3 +169,15 @@ def test_any_curve_is_measured_without_warning_or_infinity(data, n_points, step_
     found = measure(curve)
     assert not np.isinf(found.values).any()
     np.testing.assert_array_equal(found.values, measure(curve, solve_periods(curve)).values)
+
+
+def test_the_manual_lists_every_feature():
+    manual = (Path(__file__).parents[3] / "docs/features.md").read_text(encoding="utf-8")
+    for feature in FEATURES:
+        assert f"| `{feature.name}` | {feature.unit} | {feature.doc} |" in manual
+
+
+def test_a_slow_change_smaller_than_the_errors_has_an_amplitude():
+    mag = 6 + 0.15 * np.sin(TIME / 300) + np.random.default_rng(3).normal(0, 0.1, len(TIME))
+    found = measure(PreparedCurve("WISE", band("W1", mag, err=0.15), None, ()), PeriodSolution())
+    assert found["amplitude_mag"] == pytest.approx(0.3, abs=0.07)

@@ -80,3 +80,10 @@ def test_phases_are_those_of_a_cosine_series():
     assert set(found) == set(PAPER_FEATURES)
     names = ("fourier_a2_mag", "fourier_a4_mag", "phi21_rad", "phi31_rad")
     assert [found[name] for name in names] == pytest.approx([0.07, 0.01, 4.0, 1.5], abs=1e-6)
+
+
+def test_a_series_that_the_phases_cannot_fix_has_no_value():
+    rng = np.random.default_rng(0)
+    time = 57000 + np.arange(100) + rng.uniform(0, 0.15, 100)  # nightly, at a period of one day
+    found = paper_features(Band("V", time, rng.normal(15, 0.1, 100), np.full(100, 0.1)), None, None, 1.0)
+    assert set(found) == {"gls_period_days", "stetson_l", "magnitude_ratio"}

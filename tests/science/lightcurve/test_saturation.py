@@ -40,3 +40,11 @@ def test_prepare_corrects_and_flags_only_saturated_wise_stars(survey, mag, expec
     assert curve.first.mag == pytest.approx(expected_mag, abs=0.01)
     assert ("saturated" in curve.flags) == is_flagged
     assert (curve.first.err > 0.1).all() == is_flagged
+
+
+@pytest.mark.parametrize(("n_split", "doubted"), [(0, []), (3, [0, 1, 2]), (18, [18, 19]), (20, [])])
+def test_frames_that_deblend_unlike_the_rest_are_doubted(n_split, doubted):
+    nb = np.where(np.arange(20) < n_split, 2, 1)
+    rows = build_exposures(58000 + np.arange(20.0), [np.full(20, 11.0)], [np.full(20, 0.02)], nb=nb)
+    curve = prepare(LightCurve("star", (Series("WISE", "W1+W2", rows),)))
+    assert np.flatnonzero(curve.first.err > 0.03).tolist() == doubted

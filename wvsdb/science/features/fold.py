@@ -5,14 +5,16 @@ A star then has the same features whether the period search called it a binary o
 differs between odd and even cycles is measured apart.
 """
 
+import dataclasses
 import math
 
 import numpy as np
 
 from wvsdb.science.arrays import Floats
 from wvsdb.science.features.harmonics import amplitudes_and_phases, fourier_design, solve_ridge
-from wvsdb.science.features.sample import Sample, median
+from wvsdb.science.features.sample import Sample, correlation, median
 from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
+from wvsdb.science.lightcurve.noise import MAD_TO_SIGMA
 from wvsdb.science.periods.solution import FoldedFit
 
 _ORDER = 6
@@ -25,6 +27,8 @@ _CYCLE = fourier_design(np.arange(100) / 100, _ORDER)
 # Edges of the bins of phase on each side of the minimum: narrow where an eclipse would be.
 _PROFILE_EDGES = np.array([0.03, 0.07, 0.12, 0.19, 0.28, 0.39])
 _PROFILE_BINS = len(_PROFILE_EDGES) + 1
+_ORBIT_EDGES = np.array([0.04, 0.08, 0.16, 0.34, 0.42, 0.46])  # from the primary minimum, in orbits
+_OUTLIER_SIGMA = 2.5
 _SECOND_MINIMUM_DEPTH = {True: 0.05, False: 0.35}  # of the first, by whether the fit is of eclipses
 
 
@@ -64,14 +68,47 @@ def _profile(sample: Sample, phase: Floats) -> dict[str, float]:
     both = np.interp(np.arange(_PROFILE_BINS), filled, both[filled])
     depth_mag = both.max() - both.min()
     sides = total[:, 2:6].sum(1) / weight[:, 2:6].sum(1)
-    features = {f"profile_{index}": level for index, level in enumerate((both - both.min()) / depth_mag)}
+    features = {
+        f"profile_{index}": level for index, level in enumerate((both[1:6] - both.min()) / depth_mag, 1)
+    }
     return features | {"profile_depth_mag": depth_mag, "profile_asymmetry": (sides[0] - sides[1]) / depth_mag}
 
 
-def fold_features(sample: Sample, cycle_days: float, epoch_min: float) -> dict[str, float]:
-    """Weighted Fourier terms, the binned shape, and what the fit leaves."""
+def _orbit_levels(sample: Sample, phase: Floats, amplitude_mag: float) -> dict[str, float]:
+    """The wings of each eclipse, which are flat in a detached binary and slope in a contact one."""
+    bins = np.searchsorted(_ORBIT_EDGES, np.abs((phase / 2 + 0.5) % 1 - 0.5))
+    total, weight = (
+        np.bincount(bins, each, len(_ORBIT_EDGES) + 1) for each in (sample.weight * sample.mag, sample.weight)
+    )
+    levels = (total / weight - total[3] / weight[3]) / amplitude_mag
+    return {
+        "primary_flank": levels[1],
+        "primary_wing": levels[2],
+        "secondary_wing": levels[4],
+        "secondary_flank": levels[5],
+        "secondary_level": levels[6],
+    }
+
+
+def _modulation(
+    sample: Sample, fit: FoldedFit, fit_mag: Floats, sigmas: Floats, cycle_days: float
+) -> dict[str, float]:
+    """Signs that the curve differs from cycle to cycle, from its residuals in robust sigmas."""
+    sigmas = np.minimum(np.maximum(sigmas, -3), 3)
+    size = np.abs(sigmas)
+    size -= size.mean()
+    slope = np.abs(fit(sample.time + 0.02 * cycle_days) - fit_mag)
+    is_close = sample.time[1:] - sample.time[:-1] < max(0.15 * cycle_days, 0.01)
+    return {
+        "residual_memory": correlation(sigmas[1:][is_close], sigmas[:-1][is_close]),
+        "residual_on_slope": correlation(size, slope - slope.mean()),
+        "residual_on_level": correlation(size, fit_mag - fit_mag.mean()),
+    }
+
+
+def _fourier(sample: Sample, phase: Floats) -> dict[str, float]:
+    """Weighted Fourier terms, and what they leave."""
     n, weight = len(sample.mag), sample.weight
-    phase = (sample.time - epoch_min) / cycle_days
     double = fourier_design(phase / 2, 2 * _ORDER)
     design, odd_design = double[:, _EVEN_COLUMNS], double[:, _ODD_COLUMNS]
     series = solve_ridge(design, sample.mag, weight, _PENALTY / n)
@@ -98,11 +135,9 @@ def fold_features(sample: Sample, cycle_days: float, epoch_min: float) -> dict[s
         "high_harmonic_ratio": math.sqrt(ratio[3:] @ ratio[3:]),
         "rise_share": (smooth_mag.argmin() - smooth_mag.argmax()) / len(smooth_mag) % 1,
         "odd_even_depth": abs(odd_series[::2].sum()) / amplitude_mag[0],
-        "odd_even_maxima": abs(odd_series[1] - odd_series[3] + odd_series[5]) / amplitude_mag[0],
         "odd_even_f": (weight @ residual**2 - left_variance) / len(odd_series) / (left_variance / n_free),
         "residual_share": noise_variance / variance,
         "residual_to_amplitude": math.sqrt(noise_variance) / amplitude_mag[0],
-        "residual_chi2": median((left / sample.err) ** 2) * n / n_free,
         "residual_visit_f": visit_left
         @ (visit_left / visit_weight)
         / len(visit_left)
@@ -114,4 +149,21 @@ def fold_features(sample: Sample, cycle_days: float, epoch_min: float) -> dict[s
         # Scaled by the amplitude, so that the phase of a term lost in noise carries no weight.
         features[f"a{harmonic}_cos"] = ratio[harmonic - 1] * math.cos(relative_rad)
         features[f"a{harmonic}_sin"] = ratio[harmonic - 1] * math.sin(relative_rad)
-    return features | _profile(sample, phase)
+    return features
+
+
+def fold_features(sample: Sample, fit: FoldedFit, cycle_days: float) -> dict[str, float]:
+    """Features of the points themselves, folded. Points far from the fit count for less."""
+    fit_mag = fit(sample.time)
+    residual = sample.mag - fit_mag
+    sigmas = (residual - median(residual)) * np.sqrt(sample.weight)
+    sigmas /= max(MAD_TO_SIGMA * median(np.abs(sigmas)), 1e-12)
+    weight = sample.weight / np.maximum(np.abs(sigmas) / _OUTLIER_SIGMA, 1) ** 3 + 1e-12
+    robust = dataclasses.replace(sample, weight=weight / weight.sum())
+    phase = (sample.time - fit.epoch - fit.period * fit.mag.argmax() / len(fit.mag)) / cycle_days
+    return (
+        _fourier(robust, phase)
+        | _profile(robust, phase)
+        | _orbit_levels(robust, phase, fit.amplitude_mag)
+        | _modulation(sample, fit, fit_mag, sigmas, cycle_days)
+    )

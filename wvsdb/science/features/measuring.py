@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from wvsdb.science.arrays import Ints
 from wvsdb.science.features.fold import fit_features, fold_features
 from wvsdb.science.features.paper import paper_features
 from wvsdb.science.features.registry import FEATURE_INDEX, FEATURES, Measurement
@@ -25,6 +26,7 @@ from wvsdb.science.periods.solution import FoldedFit, PeriodSolution
 
 SPARSE_POINTS = 40
 _SECURITY = {"none": 0, "ambiguous": 1, "secure": 2}
+_FULL_VISIT_POINTS = 5
 _MIN_FAP = 1e-300
 _EXTREMES = np.array([0.01, 0.99])
 _EXTREMES_SIGMA = 4.65  # the distance between those quantiles of Gaussian noise
@@ -81,19 +83,30 @@ def _curve_features(
     features |= scatter_features(first, second, pairs, sample)
     if solution.fit is not None and solution.fit.amplitude_mag > 0:
         features |= fit_features(solution.fit, solution.shape == "eclipsing")
-        features |= fold_features(sample, features["cycle_days"], features["epoch_min_bjd"] - JD_MINUS_MJD)
+        features |= fold_features(sample, solution.fit, features["cycle_days"])
     if solution.fit is not None and solution.verdict != "none":
         features["amplitude_mag"] = solution.fit.amplitude_mag
-    else:  # the spread of the points, less what their noise alone would give
-        brightest, faintest = quantiles(first.mag, _EXTREMES)
-        spread_squared = (faintest - brightest) ** 2 - (_EXTREMES_SIGMA * median(first.err)) ** 2
-        features["amplitude_mag"] = math.sqrt(max(spread_squared, 0))
+    else:
+        features["amplitude_mag"] = _aperiodic_amplitude_mag(first, sample.visit)
     if second is not None:
         colour_mag = median(first.mag) - median(second.mag)
         if pairs is not None:  # frame by frame, which holds even when the fainter band misses the minima
             colour_mag = median(first.mag[pairs.first] - second.mag[pairs.second])
         features["colour_mag"] = colour_mag if first.name < second.name else -colour_mag
     return features
+
+
+def _aperiodic_amplitude_mag(band: Band, visit: Ints) -> float:
+    """The spread of the points or, where noise hides that, of the visits' means; less what noise would give."""
+    n_points = np.bincount(visit)
+    is_full = n_points >= _FULL_VISIT_POINTS
+    err_mag = median(band.err)
+    brightest, faintest = quantiles(band.mag, _EXTREMES)
+    squares = [0.0, (faintest - brightest) ** 2 - (_EXTREMES_SIGMA * err_mag) ** 2]
+    if is_full.any():
+        means_mag = (np.bincount(visit, band.mag) / n_points)[is_full]
+        squares.append(np.ptp(means_mag) ** 2 - (_EXTREMES_SIGMA * err_mag) ** 2 / n_points[is_full].mean())
+    return math.sqrt(max(squares))
 
 
 def _brightness(curve: PreparedCurve, solution: PeriodSolution) -> dict[str, float]:

@@ -13,6 +13,7 @@ from wvsdb.science.lightcurve.curve import Band
 SMOOTHING_DAYS = 0.05
 _GAUSSIAN_K = 0.798
 _FOURIER_ORDER = 5
+_WILDEST_FIT = 5  # an amplitude past this many times the range comes of a gap in phase, not of the star
 _TIE_BREAK = 1e-9  # picks the smallest series where a few phases leave it undetermined
 
 
@@ -69,6 +70,8 @@ def paper_features(
     design = fourier_design((first.time - first.time[0]) / gls_period_days, _FOURIER_ORDER)
     series = solve_ridge(design, smooth(first.time, first.mag - middle), np.ones(len(design)), _TIE_BREAK)
     amplitude_mag, phase_rad = amplitudes_and_phases(series)
+    if amplitude_mag.max() > _WILDEST_FIT * np.ptp(first.mag):
+        return features
     return features | {
         "fourier_a2_mag": amplitude_mag[1],
         "fourier_a4_mag": amplitude_mag[3],

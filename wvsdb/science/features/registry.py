@@ -69,23 +69,27 @@ _SHAPE = (
     Feature("a4_cos", "", "(A4 / A1) cos(phi4 - 4 phi1)."),
     Feature("a4_sin", "", "(A4 / A1) sin(phi4 - 4 phi1)."),
     Feature("rise_share", "", "Share of the cycle from minimum to maximum light."),
-    Feature("profile_0", "", "Level within 0.03 cycles of the minimum, from 0 (brightest bin) to 1."),
-    Feature("profile_1", "", "Level 0.03 to 0.07 cycles from the minimum."),
+    Feature("profile_1", "", "Level 0.03 to 0.07 cycles from the minimum, from 0 (brightest bin) to 1."),
     Feature("profile_2", "", "Level 0.07 to 0.12 cycles from the minimum."),
     Feature("profile_3", "", "Level 0.12 to 0.19 cycles from the minimum."),
     Feature("profile_4", "", "Level 0.19 to 0.28 cycles from the minimum."),
     Feature("profile_5", "", "Level 0.28 to 0.39 cycles from the minimum."),
-    Feature("profile_6", "", "Level 0.39 to 0.5 cycles from the minimum."),
-    Feature("profile_depth_mag", "mag", "Faintest of those bins less the brightest."),
+    Feature("profile_depth_mag", "mag", "Faintest of seven such bins less the brightest."),
     Feature(
         "profile_asymmetry", "", "Level before the minimum less that after it, 0.07 to 0.39 cycles away."
     ),
+    Feature("primary_flank", "", "Dimming 0.04 to 0.08 orbits from the deepest minimum, over the amplitude."),
+    Feature("primary_wing", "", "The same at 0.08 to 0.16; an orbit is two cycles, and zero is at 0.25."),
+    Feature("secondary_wing", "", "The same at 0.34 to 0.42."),
+    Feature("secondary_flank", "", "The same at 0.42 to 0.46."),
+    Feature("secondary_level", "", "The same at 0.46 to 0.5."),
     Feature("odd_even_depth", "", "Half the difference between odd and even minima, over A1."),
-    Feature("odd_even_maxima", "", "Half the difference between odd and even maxima, over A1."),
     Feature("odd_even_f", "", "F statistic of the difference between odd and even cycles."),
     Feature("residual_share", "", "Share of the variance that the Fourier series leaves."),
     Feature("residual_to_amplitude", "", "Scatter about the series, over A1."),
-    Feature("residual_chi2", "", "Median squared residual, in units of the errors."),
+    Feature("residual_memory", "", "Correlation of residuals less than 0.15 cycles apart in time."),
+    Feature("residual_on_slope", "", "Correlation of the residuals' size with the fit's steepness."),
+    Feature("residual_on_level", "", "Correlation of the residuals' size with the fit's magnitude."),
     Feature("residual_visit_f", "", "F statistic of the residuals' change from visit to visit."),
     Feature(
         "fold_roughness", "", "Half the mean squared step between neighbours in phase, over the variance."
@@ -107,10 +111,8 @@ _SCATTER = (
     Feature("skewness", "", "Weighted third moment; positive for dips."),
     Feature("kurtosis", "", "Weighted fourth moment; 3 for Gaussian noise."),
     Feature("faint_share", "", "Share of points over 3 robust sigma fainter than the median."),
-    Feature("bright_share", "", "Share of points over 3 robust sigma brighter than the median."),
     Feature("chi2_per_point", "", "Mean squared deviation in units of the errors, without the two largest."),
-    Feature("change_minutes", "", "Half the mean squared change within 0.03 d, over the variance."),
-    Feature("change_orbit", "", "The same over 0.03 to 0.1 d: one orbit of WISE."),
+    Feature("change_orbit", "", "Half the mean squared change over one orbit of WISE, over the variance."),
     Feature("change_hours", "", "The same over 0.1 to 0.23 d."),
     Feature("change_half_day", "", "The same over 0.23 to 0.5 d."),
     Feature("change_day", "", "The same over 0.5 to 2 d."),
@@ -118,7 +120,6 @@ _SCATTER = (
     Feature("within_visit_chi2", "", "The same as a reduced chi-square, without the two largest terms."),
     Feature("between_visit_share", "", "Share of the variance that lies between visits."),
     Feature("next_visit_correlation", "", "Correlation of each visit's mean with the next."),
-    Feature("next_year_correlation", "", "Correlation of each visit's mean with the next but one."),
     Feature("visit_skewness", "", "Skewness of the visits' means; negative for outbursts."),
 )
 
@@ -126,6 +127,9 @@ _BANDS = (
     Feature("colour_mag", "mag", "W1 - W2, or another survey's first band less its second."),
     Feature("amplitude_ratio", "", "Slope of the second band against the first."),
     Feature("band_correlation", "", "Correlation of the two bands, with outliers clipped."),
+    Feature(
+        "shared_dip_sigma", "", "Dimming, in sigmas, that the faintest 2 % of frames show in both bands."
+    ),
     Feature("band_step_correlation", "", "Correlation of the two bands' steps within visits."),
 )
 

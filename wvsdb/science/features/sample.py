@@ -42,6 +42,11 @@ def median(values: Floats) -> float:
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
+def correlation(a: Floats, b: Floats) -> float:
+    """Of two series that are already centred."""
+    return float(a @ b / np.sqrt((a @ a) * (b @ b)))
+
+
 def pair_frames(first: Band, second: Band | None) -> Pairs | None:
     """None if too few times are shared, as when a survey takes its bands one after the other."""
     if second is None:

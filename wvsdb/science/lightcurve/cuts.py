@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from wvsdb.science.arrays import Mask, Records
+from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.exposures import LOG_RCHI2_SCALE, NOT_GIVEN
 
 POOR_FIT_RCHI2 = 10.0  # bright, isolated stars often reach 3 to 5
+DEBLENDING_DOUBT_MAG = 0.5
 _ZERO, _ONE = 1, 2  # the codes of these counts
 
 
@@ -38,12 +39,30 @@ def usable(rows: Records) -> tuple[Mask, Mask]:
     return in_band(0), in_band(1)
 
 
+def is_blended(words: Ints) -> Mask:
+    """Which frames were fitted together with a neighbour."""
+    return (quality.NB.codes(words) > _ONE) | (quality.NA.codes(words) >= _ONE)
+
+
+def with_deblending_doubt(err: Floats, words: Ints) -> Floats:
+    """Errors, made large where a frame treats a neighbour otherwise than most of the star's frames do.
+
+    Splitting off a neighbour's light dims both bands at once, exactly as an eclipse would.
+    """
+    is_split = is_blended(words)
+    if not is_split.any():
+        return err
+    is_whole = ~is_split & (quality.NB.codes(words) > 0)
+    is_odd = is_split if is_split.sum() < is_whole.sum() else is_whole
+    return np.hypot(err, is_odd * DEBLENDING_DOUBT_MAG)
+
+
 def warning_flags(rows: Records, kept: Mask) -> list[str]:
     """Flags for the faults that most of a star's W1 exposures share."""
     words = rows["quality"][kept]
     faults = {
         "contaminated": quality.CC_FLAG[0].codes(words) >= ord("a"),
-        "blended": (quality.NB.codes(words) > _ONE) | (quality.NA.codes(words) >= _ONE),
+        "blended": is_blended(words),
         "poor_fit": rows["log_rchi2_1"][kept] > np.log(POOR_FIT_RCHI2) * LOG_RCHI2_SCALE,
         "mostly_cut": ~kept,
     }

@@ -87,6 +87,7 @@ def _band(survey: str, name: str, rows: Records, time: Floats, kept: Mask, slot:
             err[missing] = noise.scatter_error_mag(time, mag)
     if survey == WISE:
         mag, err = saturation.correct_saturation(time, mag, err, slot)
+        err = cuts.with_deblending_doubt(err, rows["quality"][index])
     return Band(name, time, mag, err), bool(len(missing) and missing.all())
 
 

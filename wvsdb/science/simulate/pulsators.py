@@ -123,7 +123,7 @@ def rr_double_mode(rng: Rng, time: Floats) -> Signal:
 
 def classical_cepheid(rng: Rng, time: Floats) -> Signal:
     """Fundamental, with the Hertzsprung bump between 6 and 20 d; or a low, round overtone."""
-    if rng.random() < 0.22:
+    if rng.random() < 0.28:
         period_days = log_normal(rng, 2.6, 0.22, 0.7, 8)
         pulsation = _overtone(rng, log_normal(rng, 0.1, 0.12, 0.05, 0.2))
         signal = _observe(rng, time, pulsation, period_days, log_uniform(rng, 0.003, 0.15))
