@@ -158,8 +158,8 @@ def report_whole_command(n_stars, n_kills):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stars", type=int, default=40_000, help="in the larger pixel")
-    parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--kills", type=int, default=12)
     options = parser.parse_args()
-    report_screen(10_000)
+    report_screen(6000)
     report_rates(options.stars)
-    report_whole_command(options.stars, options.kills)
+    report_whole_command(options.stars // 5, options.kills)

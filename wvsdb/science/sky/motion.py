@@ -13,6 +13,7 @@ BLIND_STEP_ARCSEC = 8.0  # any two visits fit a line, so they are joined only th
 PARALLAX_ARCSEC = 0.8  # allowed about the line, beyond a piece's own scatter
 MAX_MAG_STEP = 1.0
 MIN_ROWS = 3
+MIN_DRIFT_ROWS = 10  # in a crowded field, fewer chance detections often line up
 _VISIT_YEARS = 0.1
 _MOTION_SIGMA = 5.0
 
@@ -85,6 +86,7 @@ def _pairs_to_try(pieces: _Pieces) -> tuple[Ints, Ints]:
     drifts = (tt > size * _VISIT_YEARS**2) & (
         4 * explained > _MOTION_SIGMA**2 * (pieces.xx[usable] - explained) / size
     )
+    drifts &= size >= MIN_DRIFT_ROWS
     drifting = np.flatnonzero(drifts)
     mover, other = close_matches(centre[drifting], centre, MAX_STEP_ARCSEC)
     mover = drifting[mover]
