@@ -1,6 +1,8 @@
 import os
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support import load, save, wise_rows
@@ -36,6 +38,11 @@ def varied_url(clone_database, _classified_template, simulated_field, tmp_path_f
         with connect(url) as conn:
             import_labels(conn, simulated_field.truth)
             load(conn, save(folder / "nowhere.csv", wise_rows(ra=None)))
+            nights = np.random.default_rng(0).uniform(54000, 55000, 120)
+            ground = pd.DataFrame(
+                {"mjd": nights, "mag": 15 + 0.3 * np.sin(11 * nights), "magerr": 0.03, "ra": 9, "dec": 20}
+            )
+            load(conn, save(folder / "ground.csv", ground.assign(object_id="from the ground")))
             stars = [
                 wise_rows(10, 20, frames=range(3), object_id="three points"),
                 wise_rows(11, 20, frames=range(1), object_id="one point"),

@@ -52,7 +52,9 @@ def test_the_fit_runs_through_the_points(client, star, factor):
 
 
 def test_an_alias_gets_a_fit_of_its_own(client, star):
-    page = client.text(f"/star/{star['source_id']}/curves", period=1 / (1 / star["period_days"] + 2 / 365.256))
+    page = client.text(
+        f"/star/{star['source_id']}/curves", period=1 / (1 / star["period_days"] + 2 / 365.256)
+    )
     across, down = drawn(page, "dots band0")
     assert np.std(down - np.interp(across, *drawn(page, "fit"))) < 0.8 * np.std(down)
 
@@ -97,6 +99,7 @@ def test_the_page_tells_all_that_is_known(client, varied, star):
         ("one point", "No period to fold at"),
         ("flat", "No period to fold at"),
         ("all cut", "None of its 30 exposures"),
+        ("from the ground", "daily alias"),
         ("late", "Not yet classified"),
         ("no photometry", "No photometry is stored"),
         (MARKUP, MARKUP),
