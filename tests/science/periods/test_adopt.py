@@ -144,6 +144,14 @@ def test_false_alarm_probability_holds_for_red_noise(times, sigma, timescale_day
     assert np.mean(np.array(alarms) < 0.1) <= 0.1
 
 
+def test_a_bias_of_alternate_orbits_is_no_period_but_a_binary_beside_it_is():
+    _, time, mag = observe(np.zeros_like, 1, times=lambda rng: wise_times(rng, 23, 30))
+    is_odd = np.cumsum(np.rint(np.diff(time, prepend=time[0]) / 0.0653)) % 2
+    assert find_period(time, mag + 0.08 * is_odd, ERR).verdict == "none"
+    _, time, mag = observe(contact_binary, 0.2655)
+    assert_secure(find_period(time, mag, ERR), 0.2655)
+
+
 def test_two_dips_are_no_orbit():
     _, time, mag = observe(np.zeros_like, 1)
     for start in (75, 200):

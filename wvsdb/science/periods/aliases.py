@@ -52,6 +52,10 @@ def name_alias(wave_frequency: float, other: float, wise: bool, resolution: floa
     return "other"
 
 
+def is_near_two_orbits(wave_frequency: float, tolerance: float) -> bool:
+    return abs(2 * wave_frequency * WISE_ORBIT_DAYS - 1) < tolerance
+
+
 def is_survey_rhythm(wave_frequency: float, wise: bool, resolution: float) -> bool:
     """Whether the survey's own biases repeat at this frequency.
 
@@ -61,5 +65,5 @@ def is_survey_rhythm(wave_frequency: float, wise: bool, resolution: float) -> bo
     if any(abs(wave_frequency - multiple / YEAR_DAYS) < resolution for multiple in (1, 2, 3)):
         return True
     if wise:
-        return abs(2 * wave_frequency * WISE_ORBIT_DAYS - 1) < 0.015
+        return is_near_two_orbits(wave_frequency, 0.015)
     return any(abs(wave_frequency - multiple / SIDEREAL_DAYS) < 1.5 / YEAR_DAYS for multiple in (1, 2))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wvsdb.science.periods.aliases import is_survey_rhythm, name_alias, slowest_alias
+from wvsdb.science.periods.aliases import is_near_two_orbits, is_survey_rhythm, name_alias, slowest_alias
 from wvsdb.science.periods.eclipses import DEPTH, eclipse_times, fit_eclipses
 from wvsdb.science.periods.evidence import Trial, fit_aperiodic
 from wvsdb.science.periods.modes import fundamental_period, second_mode
@@ -17,13 +17,14 @@ from wvsdb.science.periods.waves import fit_wave, refit_wave, screen_waves
 
 # Leads are differences of log evidence.
 MAX_FALSE_ALARM = 0.01
-HARMONIC_LEAD = 3.0  # odds of 20 to 1 against the double or the half
+HARMONIC_LEADS = (5.5, 3.0)  # over the double or the half: from the ground, where nights differ; for WISE
 ALIAS_LEAD = 7.0  # a star that runs early or late can favour an alias
 SPOTTED_LEAD = 10.0  # in the optical, a dark night or a spot can pass for a secondary eclipse
 SECURE_PRECISION = 0.002  # of the period, at two standard deviations
 BEYOND_DOUBT = 120.0  # a lead over noise that needs no second look
 SURVEY_RHYTHM_COST = 12.0
 ONE_PHASE = 0.95  # a window this strong sees one phase only, and any slow change fits there
+ALTERNATION_MAG = 0.12  # by which a blended star may differ between alternate orbits
 PULSATION_REACH = 12.0  # a second mode makes up for this much against an orbit
 MIN_ECLIPSES = 3  # any period that divides their distance fits two
 VISIT_GAP_DAYS = (0.5, 5.0)  # from the ground; for WISE
@@ -80,9 +81,18 @@ def _lead_over_slow_change(series: Series, aperiodic: Trial, best: Trial, min_fr
     return best.log_evidence - best_of(fit_wave(series, aperiodic.noise, slow, cosine, sine)).log_evidence
 
 
+def _is_artefact(series: Series, best: Trial) -> bool:
+    """Whether the cadence sees the wave at one phase only, or WISE's alternate orbits alone could make it."""
+    if abs(np.exp(2j * np.pi * best.wave_frequency * series.time).mean()) > ONE_PHASE:
+        return True
+    if series.infrared and is_near_two_orbits(best.wave_frequency, 0.04):
+        return bool(np.ptp(periodic_part(best, series.time)) < ALTERNATION_MAG)
+    return False
+
+
 def _lead_over_noise(series: Series, aperiodic: Trial, best: Trial, min_frequency: float) -> float:
     lead = best.log_evidence - aperiodic.log_evidence
-    if abs(np.exp(2j * np.pi * best.wave_frequency * series.time).mean()) > ONE_PHASE:
+    if _is_artefact(series, best):
         return min(lead, 0.0)
     if lead > 0:  # the noise may only have lost for want of knowing the outliers
         lead = min(lead, best.log_evidence - fit_aperiodic(series, best.noise.variance).log_evidence)
@@ -127,7 +137,7 @@ def _lead_needed(series: Series, best: Trial, rival: Trial) -> float:
     """Evidence is as good as its model, so more is asked where that is known to fall short."""
     if best.detached and best.noise.ratio > 0.5 and not series.infrared:
         return SPOTTED_LEAD
-    return HARMONIC_LEAD if _is_harmonic(series, best, rival) else ALIAS_LEAD
+    return HARMONIC_LEADS[series.infrared] if _is_harmonic(series, best, rival) else ALIAS_LEAD
 
 
 def weigh(
