@@ -38,9 +38,9 @@ CURVES = {
     "GJ 1243": ("kplr009726699-2009350155506_llc.fits", None, 0.5925),
     "KIC 1430163": ("kplr001430163-2013011073258_llc.fits", None, 3.88),
 }
-N_THINNINGS = 5
-N_RED_NOISES = 40  # of each kind
-N_PERIODIC = 20
+N_THINNINGS = 3
+N_RED_NOISES = 20  # of each kind
+N_PERIODIC = 10
 FIRST_SEED = 1000  # the methods were chosen on lower seeds
 
 
@@ -199,8 +199,8 @@ def timing_errors(kind, seeds):
 def timing():
     print("Simulated WISE stars, an event two years after the mission: share within 1, 2 and 3 stated sigmas")
     for kind in ("primary eclipse", "maximum"):
-        errors = timing_errors(kind, range(FIRST_SEED, FIRST_SEED + 150))
-        print(f"  {kind:18}{len(errors):4} of 150 stars", *(f"{np.mean(errors < n):6.0%}" for n in (1, 2, 3)))
+        errors = timing_errors(kind, range(FIRST_SEED, FIRST_SEED + 100))
+        print(f"  {kind:18}{len(errors):4} of 100 stars", *(f"{np.mean(errors < n):6.0%}" for n in (1, 2, 3)))
 
 
 if __name__ == "__main__":

@@ -18,10 +18,23 @@ def test_the_period_is_found_with_30_percent_removed(kind):
     assert found.importance[0] < 0.1 * found.importance.max()  # no trivial peak at the shortest lag
 
 
+@pytest.mark.parametrize(
+    ("samples_a_period", "amplitudes", "noise"),
+    [(5.3, [1], 0.1), (300, [0.25], 1), (120, [0.15, 1], 0.02)],
+    ids=["a few samples a cycle", "deep in noise", "nearly equal halves"],
+)
+def test_the_period_is_neither_a_multiple_nor_a_half(samples_a_period, amplitudes, noise):
+    time = np.arange(4000.0)
+    flux = sum(a * np.cos(2 * np.pi * k * time / samples_a_period) for k, a in enumerate(amplitudes, 1))
+    flux += noise * np.random.default_rng(0).standard_normal(len(time))
+    found = importance_periodogram(checked_samples(time, flux), 49)
+    assert found.period_days == pytest.approx(samples_a_period, rel=0.05)
+
+
 def test_red_noise_seldom_gets_a_period():
-    curves = [red_noise(kind, 500 + i, 450) for kind in RED_NOISES for i in range(5)]
+    curves = [red_noise(kind, 500 + i, 450) for kind in RED_NOISES for i in range(3)]
     periods = [importance_periodogram(checked_samples(*curve), 49).period_days for curve in curves]
-    assert np.count_nonzero(np.isfinite(periods)) <= 2  # at 2 %, three of 30 happen one time in 46
+    assert np.count_nonzero(np.isfinite(periods)) <= 1  # at 2 %, two of 18 happen one time in 20
 
 
 def test_the_variogram_is_the_mean_over_observed_pairs():

@@ -95,3 +95,11 @@ def windows(values: Floats, origins: Ints, n_lags: int, before: float = np.nan) 
 def futures(values: Floats, origins: Ints, n_steps: int) -> Floats:
     """(origin, step): the values after each origin, NaN past the end."""
     return sliding_window_view(np.concatenate((values[1:], np.full(n_steps, np.nan))), n_steps)[origins]
+
+
+def running_mean(values: Floats, reach: int) -> Floats:
+    """Of the values within `reach` places that are not NaN. It looks ahead, so it is for periods, not forecasts."""
+    seen = ~np.isnan(values)
+    sums = np.cumsum(np.pad([np.where(seen, values, 0.0), seen], ((0, 0), (reach + 1, reach))), axis=1)
+    total, count = sums[:, 2 * reach + 1 :] - sums[:, : len(values)]
+    return np.where(count > 0, total / np.maximum(count, 1), np.nan)

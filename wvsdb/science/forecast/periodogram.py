@@ -14,8 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Mask
-from wvsdb.science.forecast.grid import Samples, binned, cadence_days
-from wvsdb.science.forecast.rednoise import red_noise_like, variogram
+from wvsdb.science.forecast.grid import Samples, binned, cadence_days, running_mean
+from wvsdb.science.forecast.mismatch import Mismatch, tamed
+from wvsdb.science.forecast.rednoise import red_noise_like
 from wvsdb.science.forecast.trees import Recipe, encode, grow
 
 MAX_FALSE_ALARM = 0.02
@@ -32,12 +33,9 @@ _NEGLIGIBLE_IMPORTANCE = 0.002
 _MIN_CYCLES = 3
 _MIN_ROWS = 32
 _MAX_BINS = 8192  # the latest, of each size
-_MAX_FINE_BINS = 1 << 20
 _RECIPE = Recipe(
     n_trees=16, input_share=0.2, min_leaf=12, max_depth=3, max_draws=200, n_levels=16, rising_only=True
 )
-# Of two lags at which the curve comes back, twice the period wins only by coming back 7 % further.
-_PREFERENCE_FOR_SHORT = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +60,13 @@ def importance_periodogram(samples: Samples, n_surrogates: int = N_SURROGATES) -
     rng = np.random.default_rng(0)
     for power in np.unique(coarseness):
         bin_days, part = cadence * _COARSENING**power, coarseness == power
-        value = _tamed(binned(samples, bin_days, cadence, _REACH).value[-_MAX_BINS:])
+        value = tamed(binned(samples, bin_days, cadence, _REACH).value[-_MAX_BINS:])
         if np.count_nonzero(~np.isnan(value)) >= _MIN_ROWS and np.nanstd(value) > 0:
             noise = itertools.islice(red_noise_like(value, min(_REACH, len(value) // 2), rng), n_surrogates)
             by_lag = [_importance(each, seed) for seed, each in enumerate((value, *noise))]
             curves[:, part] = by_lag @ _smoother(lag_days[part] / bin_days)
 
-    mismatch = _Mismatch.of(samples, cadence, lag_days)
+    mismatch = Mismatch.of(samples, cadence, lag_days)
     usual = _usual_importance(curves)
     scores = curves / usual
     highest = np.sort(scores[1:].max(axis=1))
@@ -87,20 +85,11 @@ def _days_of_a_long_gap(samples: Samples) -> float:
     return cadence_days(samples.time) * len(samples.time) / 10
 
 
-def _tamed(value: Floats) -> Floats:
-    """With the extremes clipped, so that two flares do not make a period."""
-    seen = value[~np.isnan(value)]
-    return np.clip(value, *np.quantile(seen, (0.01, 0.99))) if len(seen) else value
-
-
 def _importance(value: Floats, seed: int) -> Floats:
     """Importance at each lag from the target, averaged over the horizons that see that lag."""
-    seen = ~np.isnan(value)
     # Changes slower than the window reaches would otherwise take every split.
-    sums = np.cumsum(np.pad([np.where(seen, value, 0.0), seen], ((0, 0), (_N_LAGS + 1, _N_LAGS))), axis=1)
-    total, count = sums[:, 2 * _N_LAGS + 1 :] - sums[:, : len(value)]
-    fast = value - total / np.maximum(count, 1)
-    rows = np.flatnonzero(seen)
+    fast = value - running_mean(value, _N_LAGS)
+    rows = np.flatnonzero(~np.isnan(value))
     target = fast[rows] / (fast[rows].std() or 1.0)
     codes = encode(np.concatenate((np.full(_REACH, np.nan), fast)), fast, _RECIPE.n_levels)
     importance, n_horizons = np.zeros(_REACH), np.zeros(_REACH)
@@ -130,56 +119,23 @@ def _usual_importance(curves: Floats) -> Floats:
     return usual
 
 
-@dataclass(frozen=True, slots=True)
-class _Mismatch:
-    """The variogram in the finest bins, which places a peak more exactly than the forests' bins do."""
-
-    bin_days: float
-    values: Floats
-    variance: float
-
-    @classmethod
-    def of(cls, samples: Samples, cadence: float, lag_days: Floats) -> "_Mismatch":
-        reach_days = 1.2 * lag_days.max(initial=0)
-        covered_days = np.minimum(np.diff(samples.time), reach_days).sum()
-        bin_days = cadence * math.ceil(covered_days / cadence / _MAX_FINE_BINS)
-        max_lag = int(reach_days / bin_days) + 4
-        value = _tamed(binned(samples, bin_days, cadence, max_lag + 1).value)
-        return cls(bin_days, variogram(value, max_lag), float(np.nanvar(value)))
-
-    def autocorrelation(self, lag_days: Floats) -> Floats:
-        mismatch = np.interp(lag_days / self.bin_days, np.arange(len(self.values)), self.values)
-        return 1 - mismatch / (self.variance or math.nan)
-
-    def dip_near(self, lag_days: float) -> tuple[float, float]:
-        """The lag of the best match within 12 %, and how far it lies below the worst at a shorter lag."""
-        lag = lag_days / self.bin_days
-        low, high = max(math.floor(0.88 * lag) - 1, 1), math.ceil(1.12 * lag) + 1
-        best = low + int(np.nan_to_num(self.values[low : high + 1], nan=np.inf).argmin())
-        before, at, after = self.values[best - 1 : best + 2]
-        if best in (low, high) or not before + after > 2 * at:
-            return lag_days, 0.0
-        shift = (before - after) / (2 * (before + after - 2 * at))
-        bottom = at - (before - after) * shift / 4
-        return (best + shift) * self.bin_days, float(np.nanmax(self.values[:best]) - bottom)
-
-
 def _adopt(
     lag_days: Floats,
     importance: Floats,
     scores: Floats,
     passes: Mask,
     false_alarms: Floats,
-    mismatch: _Mismatch,
+    mismatch: Mismatch,
 ) -> tuple[float, float, float]:
     """The period, the best candidate and its false-alarm probability."""
     padded = np.pad(scores, 1, constant_values=-np.inf)
     peaks = np.flatnonzero((scores >= padded[:-2]) & (scores > padded[2:]) & (importance > 0))
-    dips = {peak: dip for peak in peaks.tolist() if (dip := mismatch.dip_near(lag_days[peak]))[1] > 0}
+    dips = {peak: dip for peak in peaks.tolist() if (dip := mismatch.dip_near(lag_days[peak]))}
     if not dips:
         return math.nan, math.nan, 1.0
     if significant := [peak for peak in dips if passes[peak]]:
-        best = max(significant, key=lambda p: (dips[p][1] / dips[p][0] ** _PREFERENCE_FOR_SHORT, scores[p]))
-        return float(dips[best][0]), float(dips[best][0]), float(false_alarms[best])
+        best = max(significant, key=lambda peak: (dips[peak].merit, scores[peak]))
+        period = mismatch.fundamental(dips[best]).lag_days
+        return period, period, float(false_alarms[best])
     best = max(dips, key=lambda peak: scores[peak])
-    return math.nan, float(dips[best][0]), float(false_alarms[best])
+    return math.nan, dips[best].lag_days, float(false_alarms[best])
