@@ -61,6 +61,13 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_index(
+        op.f("current_results_class_period_verdict_idx"),
+        "current_results",
+        ["class", "period_verdict"],
+        unique=False,
+        schema="wvsdb",
+    )
+    op.create_index(
         op.f("current_results_class_probability_idx"),
         "current_results",
         ["class", "probability"],

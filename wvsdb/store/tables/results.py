@@ -76,6 +76,7 @@ current_results = sa.Table(
     *optional("class_origin", "period_origin", "flags", "probabilities"),
     sa.Index(None, "class", "period_days"),
     sa.Index(None, "class", "probability"),
+    sa.Index(None, "class", "period_verdict"),
     sa.Index(None, "period_days"),
     comment="Each source's newest result with any person's correction; kept by `wvsdb.publish_results`.",
 )
