@@ -212,7 +212,7 @@ def test_killed_workers_and_ctrl_c_lose_nothing(
     conn, database_url, clone_database, sky, variables, scheduler, run_wvsdb
 ):
     last_pixel = max(BulkCopy.at(str(sky)).files_by_pixel())
-    killed, deadline = [], time.monotonic() + 100
+    killed, deadline = [], time.monotonic() + 300
 
     def kill_workers_once(path):
         if f"healpix_k5={PIXEL}" in path.parts and not killed:
@@ -231,6 +231,10 @@ def test_killed_workers_and_ctrl_c_lose_nothing(
             # The scan will wait for this row, halfway through storing its last pixel.
             record_pixel(conn, "s3://bucket", PixelRecord(last_pixel, "", "failed"))
             try:
+                while not (starting := worker_pids(process.pid)):
+                    assert process.poll() is None
+                    time.sleep(0.05)
+                os.kill(starting[0], signal.SIGKILL)
                 while not rows(conn, "SELECT FROM pg_locks WHERE NOT granted"):
                     assert process.poll() is None
                     assert time.monotonic() < deadline

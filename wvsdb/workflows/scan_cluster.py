@@ -21,6 +21,7 @@ from wvsdb.workflows.scan_pixel import Harvest, Screening, finish_pixel, inner_h
 CONNECT_SECONDS = 30
 _PIXELS_AHEAD_PER_THREAD = 8
 _MAX_FRUITLESS_ROUNDS = 2
+_START_ATTEMPTS = 10
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -54,7 +55,15 @@ def _start_local_cluster(stack: ExitStack, n_workers: int) -> Any:
     resource_tracker.ensure_running()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        cluster = distributed.LocalCluster(
+        return stack.enter_context(_new_cluster(n_workers, folder, _START_ATTEMPTS))
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _new_cluster(n_workers: int, folder: str, n_attempts: int) -> Any:
+    """Dask replaces a worker that dies later, but gives up if one dies while the cluster starts."""
+    try:
+        return distributed.LocalCluster(
             n_workers=n_workers,
             threads_per_worker=1,
             host="127.0.0.1",
@@ -64,9 +73,12 @@ def _start_local_cluster(stack: ExitStack, n_workers: int) -> Any:
             local_directory=folder,
             silence_logs=logging.CRITICAL,
         )
-        return stack.enter_context(cluster)
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    except RuntimeError as error:
+        if n_attempts == 1:
+            raise WvsdbError(
+                f"Dask's workers do not start: {error.__cause__ or error}. Lower --jobs."
+            ) from error
+    return _new_cluster(n_workers, folder, n_attempts - 1)
 
 
 def harvests(
