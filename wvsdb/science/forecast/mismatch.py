@@ -36,6 +36,7 @@ class Mismatch:
     bin_days: float
     values: Floats
     variance: float
+    n_bins: int  # that hold data
 
     @classmethod
     def of(cls, samples: Samples, cadence: float, lag_days: Floats) -> "Mismatch":
@@ -44,7 +45,9 @@ class Mismatch:
         bin_days = cadence * math.ceil(covered_days / cadence / _MAX_BINS)
         max_lag = int(reach_days / bin_days) + 4
         value = tamed(binned(samples, bin_days, cadence, max_lag + 1).value)
-        return cls(bin_days, variogram(value, max_lag), float(np.nanvar(value)))
+        return cls(
+            bin_days, variogram(value, max_lag), float(np.nanvar(value)), int(np.isfinite(value).sum())
+        )
 
     def autocorrelation(self, lag_days: Floats) -> Floats:
         mismatch = np.interp(lag_days / self.bin_days, np.arange(len(self.values)), self.values)
@@ -82,7 +85,7 @@ class Mismatch:
         known = values[1:][~np.isnan(values[1:])]
         if len(known) < 8 or not (depth := np.subtract(*np.quantile(known, (0.99, 0.01)))):
             return values
-        noise = np.median(np.abs(np.diff(known, 3))) / 3  # for white noise, its standard deviation
+        noise = known[0] / math.sqrt(self.n_bins)  # the shortest lag holds the white noise's variance
         half = int(min((_DEPTH_OVER_NOISE * noise / depth) ** 2 / 2, _SEARCH * lag))
         # Lag 0 is left out, since white noise is absent there.
         return running_mean(np.append(np.nan, values[1:]), half) if half else values
