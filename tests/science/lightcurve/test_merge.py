@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.exposures import build_exposures
 from wvsdb.science.lightcurve.merge import merge_exposures, same_exposures
-from wvsdb.science.lightcurve.quality import Origin
+from wvsdb.science.lightcurve.quality import Origin, TimeScale
 
 SECOND = 1 / 86400
 
@@ -28,16 +28,43 @@ def test_multi_epoch_row_replaces_the_single_exposure_and_takes_its_frame_score(
     assert quality.QUAL_FRAME.codes(kept["quality"]) == 1
 
 
-def test_a_row_without_a_frame_is_the_frame_within_a_second():
+def test_a_row_without_a_frame_is_the_frame_at_its_time():
     framed = rows([57000.0], [12.0], frame=7)
     bare = rows([57000 - 0.5 * SECOND, 57000 + 11 * SECOND], [11.9, 11.8])
     assert merge_exposures(np.concatenate([bare, framed]))["frame"].tolist() == [7, 0]
 
 
-def test_a_wise_time_rounded_by_another_file_is_the_same_exposure():
-    both = rows([55312.61314412, 55312.613144], [12.845, 12.845])
-    assert len(merge_exposures(both)) == 1
-    assert len(merge_exposures(both, "Catalina")) == 2
+def test_wise_times_rounded_to_four_decimals_are_the_same_exposures():
+    mjd = 57000.01234 + (np.arange(50)[:, None] * 0.06561 + [0, 11 * SECOND]).ravel()
+    mag = np.full(100, 12.0)
+    assert len(merge_exposures(np.concatenate([rows(mjd, mag), rows(mjd.round(4), mag)]))) == 100
+
+
+def test_another_surveys_exposure_is_the_same_as_jd_and_as_mjd():
+    mjd = 53555.757065 + np.arange(20) * 0.007013
+    mag = np.full(20, 14.7)
+    both = np.concatenate([rows(mjd, mag), rows((mjd + 2400000.5).round(5) - 2400000.5, mag)])
+    assert len(merge_exposures(both, "Catalina")) == 20
+
+
+def test_high_speed_photometry_keeps_every_time():
+    fast = rows(58000 + np.arange(100) * 0.2 * SECOND, np.full(100, 14.7))
+    assert len(merge_exposures(np.concatenate([fast, fast]), "ULTRACAM")) == 100
+
+
+def test_one_exposure_in_mjd_hjd_and_bjd_counts_once_in_any_order():
+    mjd, mag = 57000 + np.arange(30) * 0.0656, 12 + np.arange(30) % 7 / 100
+    loads = [
+        rows(mjd[:20], mag[:20]),
+        rows(mjd[5:25] + 480 * SECOND, mag[5:25], time_scale=TimeScale.HELIOCENTRIC_UTC),
+        rows(mjd[10:] + 549 * SECOND, mag[10:], time_scale=TimeScale.BARYCENTRIC_TDB),
+    ]
+    for survey, order in itertools.product(("WISE", "other"), itertools.permutations(loads)):
+        stored = loads[0][:0]
+        for load in order:
+            stored = merge_exposures(np.concatenate([stored, load]), survey)
+        assert quality.TIME_SCALE.codes(stored["quality"]).tolist() == [0] * 20 + [1] * 5 + [2] * 5
+        assert stored["mjd"][:20].tolist() == mjd[:20].tolist()
 
 
 def test_another_survey_keeps_two_magnitudes_at_one_time():

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from wvsdb.science.arrays import Ints, Records
+from wvsdb.science.arrays import Floats, Ints, Records
 from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin, Series, median_position
 from wvsdb.science.lightcurve.exposures import EXPOSURE, NO_FRAME, NO_POSITION, NOT_GIVEN
 
-# Frames are 11 s apart, and files round their times differently.
-SAME_FRAME_DAYS = 1 / 86400
+# WISE's frames are 11 s apart, and a file that rounds its times to four decimals moves them by 4.3 s.
+SAME_FRAME_DAYS = 5 / 86400
+_SAME_TIME_DAYS = 1 / 86400  # for other surveys: a JD, an ISO date and an MJD round differently
+_LIGHT_TIME_DAYS = 600 / 86400  # BJD(TDB) is within 9.7 minutes of the observer's time
 
 # These describe the frame, not the measurement, so any row of the frame may supply them.
 _FRAME_FLAGS = (quality.QUAL_FRAME, quality.QI_FACT_TENTHS, *quality.MOON_MASKED)
@@ -51,12 +53,13 @@ def merge_series(parts: Iterable[Series]) -> tuple[Series, ...]:
 def merge_exposures(rows: Records, survey: str = WISE) -> Records:
     """One star's rows sorted by time, with each exposure once.
 
-    A WISE exposure is its frame, and a row with no frame within a second of a known frame is that
+    A WISE exposure is its frame, and a row with no frame within five seconds of a known frame is that
     frame. Otherwise an exposure is its time and magnitude, or its time alone in the multi-epoch table.
     Of the rows of one exposure, the one kept has a frame, then the higher `Origin`, then more columns,
     then the brighter magnitude.
     """
-    tolerance_days = SAME_FRAME_DAYS if survey == WISE else 0.0
+    tolerance_days = SAME_FRAME_DAYS if survey == WISE else _SAME_TIME_DAYS
+    rows = _on_one_time_scale(rows)
     mjd = rows["mjd"]
     gaps_days = mjd[1:] - mjd[:-1]
     if len(rows) > 1 and gaps_days.min() < 0:
@@ -67,11 +70,10 @@ def merge_exposures(rows: Records, survey: str = WISE) -> Records:
 
     frame = _frames_by_time(rows)
     frameless = frame == NO_FRAME
-    moment = np.where(frameless, np.cumsum(np.r_[True, gaps_days > tolerance_days]), 0)
-    mag = np.nan_to_num(np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]), nan=np.inf)
+    moment = np.where(frameless, _moments(rows["mjd"], tolerance_days), 0)
     # Multi-epoch photometry is forced at one position, so its time alone names a frame.
     forced = np.isin(moment, moment[quality.ORIGIN.codes(rows["quality"]) == quality.Origin.ALLWISE_MEP])
-    identity = (np.where(frameless & ~forced, mag, 0), moment, frame)
+    identity = (np.where(frameless & ~forced, _magnitudes(rows), 0), moment, frame)
     order = np.lexsort((*_precedence(rows), *identity))
     starts = np.flatnonzero(np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in identity], 0)])
 
@@ -88,13 +90,48 @@ def same_exposures(left: Records, right: Records) -> bool:
     return all(np.array_equal(left[name], right[name], equal_nan=True) for name in EXPOSURE.names or ())
 
 
+def _magnitudes(rows: Records) -> Floats:
+    mag = np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]).astype(np.float64)
+    return np.nan_to_num(mag, nan=np.inf)
+
+
+def _moments(mjd: Floats, tolerance_days: float) -> Ints:
+    """One number for sorted times that differ only by rounding. In high-speed photometry every time counts."""
+    is_new = np.diff(mjd, prepend=-np.inf) > tolerance_days
+    starts = np.flatnonzero(is_new)
+    is_fast = np.maximum.reduceat(mjd, starts) - mjd[starts] > 2 * tolerance_days
+    is_new |= is_fast[is_new.cumsum() - 1] & (np.diff(mjd, prepend=-np.inf) > 0)
+    return is_new.cumsum()
+
+
+def _on_one_time_scale(rows: Records) -> Records:
+    """Give a row in HJD or BJD the time of a less corrected row that has its magnitude, within the light time."""
+    scales = quality.TIME_SCALE.codes(rows["quality"])
+    if not scales.any() or scales.min() == scales.max():
+        return rows
+    rows, mag = rows.copy(), _magnitudes(rows)
+    for scale in np.unique(scales)[1:]:
+        plain, corrected = np.flatnonzero(scales < scale), np.flatnonzero(scales == scale)
+        keys = mag + 1j * rows["mjd"]  # complex numbers sort by their real part, then by the other
+        plain = plain[np.argsort(keys[plain])]
+        after = keys[plain].searchsorted(keys[corrected] - 1j * _LIGHT_TIME_DAYS)
+        twins = plain[np.minimum(after, len(plain) - 1)]
+        is_copy = mag[twins] == mag[corrected]
+        is_copy &= np.abs(rows["mjd"][twins] - rows["mjd"][corrected]) <= _LIGHT_TIME_DAYS
+        copies, twins = corrected[is_copy], twins[is_copy]
+        rows["mjd"][copies] = rows["mjd"][twins]
+        rows["quality"][copies] &= ~quality.TIME_SCALE.mask
+        rows["quality"][copies] |= rows["quality"][twins] & quality.TIME_SCALE.mask
+    return rows
+
+
 def _repeats_a_frame(rows: Records) -> bool:
     frames = np.sort(rows["frame"])
     return bool(frames[-1] != NO_FRAME and ((frames[1:] == frames[:-1]) & (frames[1:] != NO_FRAME)).any())
 
 
 def _frames_by_time(rows: Records) -> Ints:
-    """Each row's frame, or that of a row within a second of it."""
+    """Each row's frame, or that of a row within `SAME_FRAME_DAYS` of it."""
     frame = rows["frame"].astype(np.int64)
     known = frame != NO_FRAME
     if known.all() or not known.any():
