@@ -9,6 +9,7 @@ import numpy as np
 from wvsdb.errors import InputError
 from wvsdb.science.lightcurve.curve import LightCurve
 from wvsdb.science.lightcurve.sameness import (
+    OTHER_STAR_GAP_MAG,
     brightness_gap_mag,
     is_wise,
     match_radius_arcsec,
@@ -22,7 +23,6 @@ from wvsdb.store.reading import read_curves
 
 SAME_ID_RADIUS_ARCSEC = 10.0  # proper motion may carry a star this far under one id
 UNRESOLVED_ARCSEC = 1.0  # two ids this close are one star to WISE
-OTHER_STAR_GAP_MAG = 0.3
 _MAX_CURVES_TO_COMPARE = 2000  # of several files; with more, each file is worth a round of its own
 
 

@@ -83,6 +83,24 @@ def test_stars_with_nothing_to_tell_them_apart_are_refused(saved):
         read(saved(rows.to_csv()))
 
 
+def test_curves_stacked_under_an_unknown_id_column_are_refused(saved):
+    def curve(kic, start_mjd, mag):
+        return pd.DataFrame({"KIC": kic, "mjd": start_mjd + np.arange(30) * 1.1, "mag": mag, "err": 0.02})
+
+    with pytest.raises(InputError, match=r"same dates twice, near 12\.0 and 14\.0 mag"):
+        read(saved(pd.concat([curve(1, 55000, 12), curve(2, 55000.3, 14)]).to_csv()))
+    # One star may fade between two parts that come in any order, or be given twice.
+    for second in (curve(1, 54000, 14), curve(1, 55000.3, 12.1)):
+        assert sizes(saved(pd.concat([curve(1, 55000, 12), second]).to_csv())) == {"table": 60}
+
+
+def test_one_id_at_distant_positions_is_refused(saved):
+    near = [detections(0, id="a"), detections(100, id="b"), detections(250, id="b")]
+    assert sizes(saved(pd.concat(near).to_csv())) == {"a": 30, "b": 60}
+    with pytest.raises(InputError, match="the rows of a lie over 3 arcmin apart"):
+        read(saved(pd.concat([*near, detections(3600, 12, id="a")]).to_csv()))
+
+
 def test_long_format_wise_equals_wide(saved):
     rows = pd.concat([detections(0, object_id="a"), detections(50, object_id="b")], ignore_index=True)
     rows.loc[3, ["w1mpro", "w1sigmpro"]] = rows.loc[4, ["w2mpro", "w2sigmpro"]] = rows.loc[5, "w2sigmpro"] = (

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from wvsdb.formats.folders import find_files, stem
-from wvsdb.formats.photometry.batching import Batch, TooManyRowsError, batches_by_label, batches_by_position
+from wvsdb.formats.photometry.batching import TooManyRowsError, batches_by_label, batches_by_position
+from wvsdb.formats.photometry.blends import find_blend
 from wvsdb.formats.photometry.catalogue import CatalogueEntry, is_catalogue, read_entries
 from wvsdb.formats.photometry.identity import choose_identity, identity_columns
 from wvsdb.formats.photometry.layout import Layout, find_layout
@@ -24,7 +25,6 @@ from wvsdb.science.lightcurve.merge import merge_curves
 
 FilePath = str | os.PathLike[str]
 _NO_MATCH = "uploaded target with no match"
-_MAX_ROWS_A_TIME = 3
 
 
 class PhotometryFile:
@@ -94,8 +94,8 @@ class PhotometryFile:
             batches_by_position(rows, self.set_aside) if identity.by_position else batches_by_label(rows)
         ):
             if batch.rows.size:
-                if not identity.by_position and identity.label is None:
-                    self._refuse_unlabelled_stars(batch)
+                if not identity.by_position and (blend := find_blend(batch.rows, converter)):
+                    raise table.error(blend)
                 yield maker.curves(batch)
 
         if self.set_aside.total() == self.n_rows > self.set_aside[_NO_MATCH]:
@@ -110,15 +110,6 @@ class PhotometryFile:
             kept = rows.exposures["mjd"]
             self._time_range = min(self._time_range[0], kept.min()), max(self._time_range[1], kept.max())
         return rows
-
-    def _refuse_unlabelled_stars(self, batch: Batch) -> None:
-        rows = batch.rows
-        n_times = len(np.unique(rows.exposures["mjd"] + 1e5 * rows.channel))
-        if rows.size >= _MAX_ROWS_A_TIME * n_times and len(np.unique(rows.exposures["mag1"])) > 2 * n_times:
-            raise self._table.error(
-                f"its {rows.size:,} rows have only {n_times:,} different times. If it holds several stars, "
-                "name their id column object_id; if its times were rounded, export them again."
-            )
 
     def _report(self, layout: Layout, maker: StarMaker) -> None:
         earliest, latest = self._time_range

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wvsdb.science.arrays import Records
+from wvsdb.science.arrays import Floats32, Records
 from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import SAME_FRAME_DAYS
 
@@ -12,6 +12,7 @@ WISE_RADIUS_ARCSEC = (
     3.0  # half the beam, and the radius with which NEOWISE names a detection's AllWISE source
 )
 OTHER_RADIUS_ARCSEC = 1.5
+OTHER_STAR_GAP_MAG = 0.3
 _SAME_MAG = 1e-4
 _CONVINCING_MATCHES = 3
 
@@ -43,11 +44,18 @@ def share_exposures(one: LightCurve, other: LightCurve) -> bool:
 def brightness_gap_mag(one: LightCurve, other: LightCurve) -> float | None:
     """How far apart the ranges of magnitude lie in a band that both have; None if there is no such band."""
     for left, right in _common_series(one, other):
-        mags = [rows["mag1"][np.isfinite(rows["mag1"])] for rows in (left, right)]
-        if all(map(len, mags)):
-            (low, high), (other_low, other_high) = (np.percentile(each, [5, 95]) for each in mags)
-            return float(max(low - other_high, other_low - high, 0))
+        if (gap_mag := range_gap_mag(left["mag1"], right["mag1"])) is not None:
+            return gap_mag
     return None
+
+
+def range_gap_mag(one: Floats32, other: Floats32) -> float | None:
+    """How far apart the central nine tenths of two sets of magnitudes lie; None if either has none."""
+    mags = [each[np.isfinite(each)] for each in (one, other)]
+    if not all(map(len, mags)):
+        return None
+    (low, high), (other_low, other_high) = (np.percentile(each, [5, 95]) for each in mags)
+    return float(max(low - other_high, other_low - high, 0))
 
 
 def _common_series(one: LightCurve, other: LightCurve) -> Iterator[tuple[Records, Records]]:
