@@ -11,6 +11,7 @@ from wvsdb.science.lightcurve import cuts
 from wvsdb.science.lightcurve.merge import same_exposures
 from wvsdb.store.connection import connect, fetcher, scalar
 from wvsdb.store.reading import read_curves
+from wvsdb.workflows.classify_files import classify_files
 from wvsdb.workflows.ingest import ingest
 
 COUNTS = "SELECT (SELECT count(*) FROM wvsdb.sources), (SELECT count(*) FROM wvsdb.epochs)"
@@ -97,6 +98,40 @@ def test_close_stars_of_a_sharper_survey_keep_their_own_ids(conn, tmp_path):
 
     load(conn, save(tmp_path / "a.csv", star(1, -69), star(2, -69 + 0.7 * ARCSEC)))
     assert counts(conn) == (2, 60)
+
+
+def test_a_table_of_sources_keeps_close_stars_apart_across_files(conn, tmp_path):
+    listed = pd.DataFrame({"id": ["a", "b"], "ra": 80.0, "dec": [-69, -69 + 0.7 * ARCSEC]})
+    sources = save(tmp_path / "ident.csv", listed)
+    paths = [
+        save(tmp_path / f"{name}.csv", pd.DataFrame({"mjd": 52000 + np.arange(30), "mag": mag, "band": "I"}))
+        for name, mag in (("a", 17), ("b", 18))
+    ]
+    load(conn, *paths, sources_path=sources)
+    assert rows(conn, "SELECT name, n_exposures FROM wvsdb.sources ORDER BY 1") == [("a", 30), ("b", 30)]
+    assert [row["name"] for row in classify_files(paths, sources).rows] == ["a", "b"]
+
+
+def test_a_placeholder_position_does_not_merge_stars(conn, tmp_path):
+    path = save(tmp_path / "a.csv", wise_rows(0, 0, 12, object_id="x"), wise_rows(0, 0, 14, object_id="y"))
+    [report] = ingest(conn, [path])
+    for message in (report.messages[0], *classify_files([path]).errors):
+        assert "a.csv: x and y are both at RA 0, Dec 0" in message
+    assert counts(conn) == (0, 0)
+
+
+def test_classifying_files_finds_the_stars_that_loading_them_does(conn, tmp_path):
+    paths = [
+        save(tmp_path / "1.csv", wise_rows(None, frames=range(20), object_id=7)),
+        save(tmp_path / "2.csv", wise_rows(None, frames=range(20, 40), object_id=7)),
+        save(tmp_path / "3.csv", wise_rows(30, frames=range(40, 50), object_id=7)),
+        save(tmp_path / "4.csv", wise_rows(object_id="x"), wise_rows(object_id="y", frames=range(10, 40))),
+        save(tmp_path / "theirs" / "1.csv", wise_rows(None, frames=range(50, 75), object_id=7)),
+    ]
+    load(conn, *paths)
+    expected = [(30, 50), (10, 40), (None, 25)]
+    assert rows(conn, "SELECT ra, n_exposures FROM wvsdb.sources ORDER BY 2 DESC") == expected
+    assert [(row["ra"], row["n_epochs"]) for row in classify_files(paths).rows] == expected
 
 
 def test_ids_without_positions_join_within_a_data_set_only(conn, tmp_path):

@@ -79,6 +79,16 @@ def find_namesakes(conn: Connection, curves: Sequence[LightCurve]) -> list[Names
     return [Namesake(*row) for row in rows]
 
 
+def ids_in_datasets(conn: Connection, source_ids: Sequence[int]) -> dict[tuple[int, str], list[str]]:
+    """By source and data set, the ids that it has there."""
+    rows = conn.execute(
+        """SELECT source_id, dataset, array_agg(alias) FROM wvsdb.source_aliases
+        WHERE source_id = ANY (%b::bigint[]) GROUP BY source_id, dataset""",
+        [list(source_ids)],
+    )
+    return {(source_id, dataset): ids for source_id, dataset, ids in rows}
+
+
 def add_sources(conn: Connection, curves: Sequence[tuple[LightCurve, int]]) -> list[int]:
     """Store each (curve, file id) as a new source, and queue it. A name in use gets the source's id added."""
     if not curves:

@@ -1,28 +1,26 @@
 """Which stored sources a file's curves belong to."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from wvsdb.errors import InputError
 from wvsdb.science.lightcurve.curve import LightCurve
 from wvsdb.science.lightcurve.sameness import (
     OTHER_STAR_GAP_MAG,
+    SAME_ID_RADIUS_ARCSEC,
+    UNRESOLVED_ARCSEC,
     brightness_gap_mag,
+    close_pairs,
     is_wise,
     match_radius_arcsec,
     share_exposures,
 )
-from wvsdb.science.sky import pairs_within
 from wvsdb.store import sources
 from wvsdb.store.connection import Connection, fetcher
 from wvsdb.store.files import FileCounts
 from wvsdb.store.reading import read_curves
 
-SAME_ID_RADIUS_ARCSEC = 10.0  # proper motion may carry a star this far under one id
-UNRESOLVED_ARCSEC = 1.0  # two ids this close are one star to WISE
 _MAX_CURVES_TO_COMPARE = 2000  # of several files; with more, each file is worth a round of its own
 
 
@@ -33,6 +31,7 @@ class Load:
     file_id: int
     dataset: str
     dataset_was_named: bool
+    listed_ids: Container[str] = ()  # those of its table of sources
     ids_by_source: dict[int, str | None] = field(default_factory=dict)
     counts: FileCounts = field(default_factory=FileCounts)
 
@@ -54,18 +53,11 @@ def identify(conn: Connection, arrivals: Sequence[Arrival]) -> list[list[int]]:
         (each.index, each.source_id) for each in namesakes if (each.dataset, each.alias) == ids[each.index]
     }
     found: list[set[int]] = [set() for _ in curves]
-    _match_positions(arrivals, neighbours, same_id, found)
+    _match_positions(arrivals, neighbours, same_id, _listed_apart(conn, arrivals, neighbours, same_id), found)
     unplaced = [each for each in namesakes if curves[each.index].ra is None or not each.has_position]
     if unplaced:
         _match_names(conn, arrivals, unplaced, same_id, found)
     return [sorted(source_ids) for source_ids in found]
-
-
-def later_twins(curves: Sequence[LightCurve]) -> set[int]:
-    """WISE curves so close to an earlier one that they are the same star under another id."""
-    return {
-        j for i, j in _close_pairs(curves, UNRESOLVED_ARCSEC) if is_wise(curves[i]) and is_wise(curves[j])
-    }
 
 
 def independent_rounds(by_file: Sequence[Sequence[LightCurve]]) -> list[list[int]]:
@@ -74,7 +66,7 @@ def independent_rounds(by_file: Sequence[Sequence[LightCurve]]) -> list[list[int
     if len(curves) > _MAX_CURVES_TO_COMPARE:
         return [[place] for place in range(len(by_file))]
     file_of = [place for place, stars in enumerate(by_file) for _ in stars]
-    related = {(file_of[i], file_of[j]) for i, j in _close_pairs(curves, 2 * SAME_ID_RADIUS_ARCSEC)}
+    related = {(file_of[i], file_of[j]) for i, j in close_pairs(curves, 2 * SAME_ID_RADIUS_ARCSEC)}
     last_file_with: dict[str, int] = {}
     for place, curve in zip(file_of, curves, strict=True):
         for text in (curve.name, curve.object_id or curve.name):
@@ -89,18 +81,29 @@ def independent_rounds(by_file: Sequence[Sequence[LightCurve]]) -> list[list[int
     return [[place for place, own in enumerate(rounds) if own == number] for number in sorted(set(rounds))]
 
 
-def _close_pairs(curves: Sequence[LightCurve], radius_arcsec: float) -> Iterable[tuple[int, int]]:
-    if len(curves) < 2:
-        return ()
-    ra, dec = np.array([(curve.ra, curve.dec) for curve in curves], np.float64).T
-    earlier, later = pairs_within(ra, dec, radius_arcsec)
-    return zip(earlier.tolist(), later.tolist(), strict=True)
+def _listed_apart(
+    conn: Connection,
+    arrivals: Sequence[Arrival],
+    neighbours: list[sources.Neighbour],
+    same_id: set[tuple[int, int]],
+) -> set[tuple[int, int]]:
+    """Curves and neighbours that are different rows of the curve's table of sources."""
+    listed = {index for index, (curve, load) in enumerate(arrivals) if curve.object_id in load.listed_ids}
+    pairs = {(each.index, each.source_id) for each in neighbours if each.index in listed} - same_id
+    ids_of = sources.ids_in_datasets(conn, [source_id for _, source_id in pairs]) if pairs else {}
+    return {
+        (index, source_id)
+        for index, source_id in pairs
+        for object_id in ids_of.get((source_id, arrivals[index][1].dataset), ())
+        if object_id in arrivals[index][1].listed_ids
+    }
 
 
 def _match_positions(
     arrivals: Sequence[Arrival],
     neighbours: list[sources.Neighbour],
     same_id: set[tuple[int, int]],
+    listed_apart: set[tuple[int, int]],
     found: list[set[int]],
 ) -> None:
     """Pair curves and sources one to one, nearest first, so that stars that a file separates stay apart."""
@@ -113,7 +116,8 @@ def _match_positions(
             continue
         if (each.index, each.source_id) not in same_id:
             radius_arcsec = match_radius_arcsec(each.seen_by_wise or is_wise(curve))
-            if curve.object_id and load.ids_by_source.get(each.source_id) not in (None, curve.object_id):
+            has_other_id = load.ids_by_source.get(each.source_id) not in (None, curve.object_id)
+            if (curve.object_id and has_other_id) or (each.index, each.source_id) in listed_apart:
                 radius_arcsec = UNRESOLVED_ARCSEC if is_wise(curve) else -1
             if each.separation_arcsec > radius_arcsec:
                 continue

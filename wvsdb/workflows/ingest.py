@@ -114,8 +114,9 @@ def _load(conn: Connection, paths: Sequence[Path], options: _Options) -> list[Fi
 
     opened = [read_photometry(paths[place], options.sources, survey=options.survey) for place in new]
     file_ids = files.begin_loads(conn, [identities[place] for place in new])
+    listed_ids = options.sources.by_id if options.sources else ()
     loads = [
-        Load(file_id, identities[place].dataset, dataset_was_named=options.dataset is not None)
+        Load(file_id, identities[place].dataset, options.dataset is not None, listed_ids)
         for place, file_id in zip(new, file_ids, strict=True)
     ]
     _store(conn, opened, loads)

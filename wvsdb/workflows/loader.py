@@ -7,10 +7,11 @@ from wvsdb.errors import InputError
 from wvsdb.formats import CatalogueEntry
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
+from wvsdb.science.lightcurve.sameness import later_twins
 from wvsdb.store import files, sources
 from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit
 from wvsdb.store.reading import StoredCurve, read_curves
-from wvsdb.workflows.identity import Arrival, Load, identify, later_twins
+from wvsdb.workflows.identity import Arrival, Load, identify
 
 _ENTRY_COLUMNS = (
     "designation",

@@ -1,17 +1,21 @@
 """Evidence on whether two curves are of one star."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Records
 from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import SAME_FRAME_DAYS
+from wvsdb.science.sky import pairs_within
 
 WISE_RADIUS_ARCSEC = (
     3.0  # half the beam, and the radius with which NEOWISE names a detection's AllWISE source
 )
 OTHER_RADIUS_ARCSEC = 1.5
+SAME_ID_RADIUS_ARCSEC = 10.0  # proper motion may carry a star this far under one id
+UNRESOLVED_ARCSEC = 1.0  # two ids this close are one star to WISE
 OTHER_STAR_GAP_MAG = 0.3
 _SAME_MAG = 1e-4
 _CONVINCING_MATCHES = 3
@@ -25,6 +29,35 @@ def is_wise(curve: LightCurve) -> bool:
 
 def match_radius_arcsec(either_is_wise: bool) -> float:
     return WISE_RADIUS_ARCSEC if either_is_wise else OTHER_RADIUS_ARCSEC
+
+
+def later_twins(curves: Sequence[LightCurve]) -> dict[int, int]:
+    """For each WISE curve so close to an earlier one that it is that star under another id, the earlier one."""
+    twins: dict[int, int] = {}
+    last_at: dict[tuple[float | None, float | None], LightCurve] = {}
+    for curve in curves:
+        if curve.ra is None or not is_wise(curve):
+            continue
+        other = last_at.get((curve.ra, curve.dec))
+        if other and (gap_mag := brightness_gap_mag(other, curve) or 0) > OTHER_STAR_GAP_MAG:
+            raise InputError(
+                f"{other.name} and {curve.name} are both at RA {curve.ra:g}, Dec {curve.dec:g}, but differ by over "
+                f"{gap_mag:.1f} mag. Give each star its own position, or leave the positions empty."
+            )
+        last_at[curve.ra, curve.dec] = curve
+    for i, j in close_pairs(curves, UNRESOLVED_ARCSEC):
+        if is_wise(curves[i]) and is_wise(curves[j]):
+            twins[j] = min(i, twins.get(j, i))
+    return twins
+
+
+def close_pairs(curves: Sequence[LightCurve], radius_arcsec: float) -> Iterable[tuple[int, int]]:
+    """Indices of the curves within this distance of each other, the earlier first."""
+    if len(curves) < 2:
+        return ()
+    ra, dec = np.array([(curve.ra, curve.dec) for curve in curves], np.float64).T
+    earlier, later = pairs_within(ra, dec, radius_arcsec)
+    return zip(earlier.tolist(), later.tolist(), strict=True)
 
 
 def share_exposures(one: LightCurve, other: LightCurve) -> bool:
