@@ -63,3 +63,15 @@ assert len(classify_files([pathlib.Path({str(simulated_field.photometry_folder)!
 print(*{{"astropy", "sklearn", "pandas", "matplotlib", "sqlalchemy", "psycopg"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []
+
+
+def test_arrays_keep_their_units_and_dates_are_not_taken_for_days():
+    hours, mag = np.arange(12.0), np.full(12, 12.0)
+    rows = wvsdb.light_curve(hours * u.h, mag * u.ABmag, np.full(12, 5) * u.mmag).series[0].exposures
+    assert (rows["mjd"][6], rows["mag1"][6], rows["err1"][6]) == pytest.approx((0.25, 12, 0.005))
+    with pytest.raises(InputError, match="holds dates"):
+        wvsdb.light_curve(np.arange("2015-01-01", "2015-01-13", dtype="datetime64[D]"), mag)
+    with pytest.raises(InputError, match="32-bit"):
+        wvsdb.light_curve(np.float32(58000 + hours), mag)
+    with pytest.raises(InputError, match="one name for each"):
+        wvsdb.light_curve(hours, mag, None, mag, bands=["g", "g", "r"])

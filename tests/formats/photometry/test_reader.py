@@ -10,6 +10,7 @@ from wvsdb.formats import find_files, read, read_photometry
 from wvsdb.formats.photometry import batching, stars
 from wvsdb.formats.table import parquet
 from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.science.lightcurve.quality import Origin
 
 VISITS = (57_000 + 182.5 * np.arange(3)[:, None] + 0.0655 * np.arange(10)).ravel()
@@ -99,6 +100,19 @@ def test_one_id_at_distant_positions_is_refused(saved):
     assert sizes(saved(pd.concat(near).to_csv())) == {"a": 30, "b": 60}
     with pytest.raises(InputError, match="the rows of a lie over 3 arcmin apart"):
         read(saved(pd.concat([*near, detections(3600, 12, id="a")]).to_csv()))
+
+
+def test_a_source_column_that_names_surveys_is_no_id(saved):
+    assert sizes(saved("source,mjd,mag,band\nZTF,58000,12,r\nASAS-SN,58001,12,V\n")) == {"table": 2}
+    assert sizes(saved("source,mjd,mag\nZTF18abc,58000,12\nTESS 5,58001,12\n")) == {
+        "ZTF18abc": 1,
+        "TESS 5": 1,
+    }
+
+
+def test_errors_in_millimagnitudes(saved):
+    [curve] = read(saved("mjd,mag,mag_err (mmag)\n58000,12,5\n58001,12,20\n"))
+    assert curve.series[0].exposures["err1"].tolist() == pytest.approx([0.005, 0.02])
 
 
 def test_long_format_wise_equals_wide(saved):
@@ -233,3 +247,8 @@ def test_a_listed_source_names_only_the_nearer_of_two_neighbours(saved):
     sources = saved(f"id,ra,dec\ntarget,10,{2.5 / 3600}\nfar,11,0\n", "sources.csv")
     curves = read(saved(pd.concat([detections(0), detections(4, 20)]).to_csv()), sources)
     assert {curve.object_id: curve.n_exposures for curve in curves} == {None: 30, "target": 20}
+
+
+def test_a_ground_based_star_with_few_errors_is_flagged(saved):
+    [curve] = read(saved("mjd,mag,err\n58000,12,0.1\n58001,12,\n58002,12,\n"))
+    assert "mostly_cut" in prepare(curve).flags

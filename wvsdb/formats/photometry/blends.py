@@ -54,7 +54,7 @@ def _stacked_curves(rows: Rows) -> str | None:
 
 
 def _during(run: Records, other: Records) -> Records:
-    return run[(run["mjd"] >= other["mjd"][0]) & (run["mjd"] <= other["mjd"][-1])]
+    return run[run["mjd"].searchsorted(other["mjd"][0]) : run["mjd"].searchsorted(other["mjd"][-1], "right")]
 
 
 def _scattered_id(rows: Rows, labels: list[str]) -> str | None:

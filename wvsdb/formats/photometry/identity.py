@@ -11,6 +11,8 @@ from wvsdb.science.arrays import Floats
 
 DETECTION_ID = re.compile(r"\d{5}[a-z]\d{3}-\d{6}")
 _UPLOADED_NAME = re.compile(r"(?i)\w*(id|name|source|object|star|target|designation)_01")
+_SURVEYS = "aavso|asas|asas-?sn|atlas|catalina|crts|css|gaia|k2|kepler|ogle|pan-?starrs|ps1|ptf|sdss|tess|ztf"
+_ARCHIVE = re.compile(rf"(?i)wise(?!.*\d{{4}})|mep|^({_SURVEYS})([-_ ]?dr\d+)?$")
 _ALWAYS_STARS = ("objectid", "starid")
 _IRSA_STAR_KEYS = ("cntrmf", "sourceidmf", "allwisecntr")
 
@@ -81,7 +83,7 @@ def _names_stars(first: Chunk, column: Column, mjd: Floats, placed: bool) -> boo
     if not sample or DETECTION_ID.fullmatch(sample):
         return False
     if column.key == "source":  # also used for the archive that a row came from
-        return not re.search("(?i)wise(?!.*\\d{4})|mep", sample)
+        return not _ARCHIVE.search(sample)
     if column.key in _ALWAYS_STARS or first.n_rows < 3 or len(first.categories(column)[1]) < first.n_rows:
         return True
     return not placed and 2 * len(np.unique(mjd)) < first.n_rows

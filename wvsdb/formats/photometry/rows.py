@@ -181,11 +181,10 @@ def _categories(chunk: Chunk, column: Column | None, default: str | None) -> tup
 def _measured(chunk: Chunk, magnitudes: Magnitudes) -> tuple[Floats, Floats]:
     def plausible(columns: list[Column], limit: float) -> Floats:
         numbers = first_given(chunk, columns)
-        return (
-            np.full(chunk.n_rows, np.nan)
-            if numbers is None
-            else np.where(abs(numbers) < limit, numbers, np.nan)
-        )
+        if numbers is None:
+            return np.full(chunk.n_rows, np.nan)
+        numbers = numbers / 1000 if columns[0].unit == "mmag" else numbers
+        return np.where(abs(numbers) < limit, numbers, np.nan)
 
     return plausible(magnitudes.mag, LARGEST_MAG), plausible(magnitudes.err, LARGEST_ERR_MAG)
 

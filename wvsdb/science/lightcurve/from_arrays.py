@@ -26,6 +26,7 @@ _WISE_NAMES = ("WISE", "NEOWISE", "ALLWISE")
 _TIME_SCALES = dict(zip(("MJD_UTC", "HMJD_UTC", "BMJD_TDB"), TimeScale, strict=True))
 _LAST_MJD = 100_000
 _FAINTEST_MAG = 40
+_OTHER_UNITS = {"d": ("s", "min", "h", "yr"), "mag": ("mmag",)}
 
 
 def light_curve(
@@ -47,6 +48,8 @@ def light_curve(
     have WISE's cadence, and otherwise unnamed bands of the survey "other".
     """
     times = _column("mjd", mjd, None)
+    if getattr(mjd, "dtype", None) == np.float32 and (times > 2**15).any():
+        raise InputError("mjd holds 32-bit floats, which round these times by minutes or more. Give 64 bits.")
     if not len(times):
         raise InputError("mjd is empty. Give the times of the star's measurements.")
     times = np.where(times > JD_MINUS_MJD, times - JD_MINUS_MJD, times)
@@ -60,7 +63,7 @@ def light_curve(
     if str(time_scale).upper() not in _TIME_SCALES:
         raise InputError(f"time_scale is {time_scale!r}; it must be one of {', '.join(_TIME_SCALES)}.")
     if bands is not None and (
-        len(set(bands)) != len(mags) or not all(isinstance(band, str) for band in bands)
+        not len(bands) == len(set(bands)) == len(mags) or not all(isinstance(band, str) for band in bands)
     ):
         raise InputError(
             f"bands is {bands!r}; give one name for each of the {len(mags)} arrays of magnitudes."
@@ -93,8 +96,14 @@ def light_curve(
 def _column(name: str, values: ArrayLike | None, length: int | None) -> Floats:
     if values is None:
         return np.full(length or 0, np.nan)
+    wanted_unit = "d" if name == "mjd" else "mag"
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("M", "m") or hasattr(values, "mjd"):
+        raise InputError(f"{name} holds dates. Give days as numbers, such as astropy's Time(dates).mjd.")
     try:
         column = np.array(values, np.float64)
+        # numpy drops an astropy unit without a word. A magnitude system, such as mag(AB), is no scale.
+        if (unit := getattr(values, "unit", None)) and str(unit) in _OTHER_UNITS[wanted_unit]:
+            column *= unit.to(wanted_unit)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}.") from error
     if column.ndim != 1:

@@ -65,6 +65,10 @@ def _prepare_survey(curve: LightCurve, all_series: list[Series]) -> PreparedCurv
         bands.sort(key=lambda entry: -len(entry[0].time))
     first, lacks_errors = bands[0]
     second = bands[1][0] if len(bands) > 1 and len(bands[1][0].time) else None
+    if survey != WISE and any(
+        series.band == first.name and len(series.exposures) > 2 * len(first.time) for series in all_series
+    ):
+        flags.append("mostly_cut")
     if lacks_errors:
         flags.append("no_errors")
     if second is None and len(first.time):
