@@ -51,3 +51,19 @@ CREATE OR REPLACE TRIGGER keep_pinned_rows BEFORE DELETE ON wvsdb.photometry
 FOR EACH ROW EXECUTE FUNCTION wvsdb.keep_pinned_rows();
 CREATE OR REPLACE TRIGGER keep_pinned_rows BEFORE DELETE ON wvsdb.measurements
 FOR EACH ROW EXECUTE FUNCTION wvsdb.keep_pinned_rows();
+
+-- A release pins the newest row of each series up to its star's version, so a backdated row would change it.
+CREATE OR REPLACE FUNCTION wvsdb.refuse_backdated_rows() RETURNS trigger
+LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    IF EXISTS (
+        SELECT FROM wvsdb.release_stars WHERE source_id = NEW.source_id AND photometry_version >= NEW.photometry_version
+    ) THEN
+        RAISE EXCEPTION 'INSERT is not allowed on wvsdb.photometry for version % of source %: a release has frozen it.',
+            NEW.photometry_version, NEW.source_id USING ERRCODE = 'restrict_violation';
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER refuse_backdated_rows AFTER INSERT ON wvsdb.photometry
+FOR EACH ROW EXECUTE FUNCTION wvsdb.refuse_backdated_rows();

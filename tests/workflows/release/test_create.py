@@ -103,6 +103,8 @@ def test_the_database_refuses_every_change(classified):
         statements.append(f"UPDATE wvsdb.{table} SET release_id = 9")
     statements += [
         "DELETE FROM wvsdb.iau_names",
+        """INSERT INTO wvsdb.photometry SELECT (jsonb_populate_record(p, '{"survey": "other", "band": "V"}')).*
+        FROM wvsdb.photometry AS p""",
         "INSERT INTO wvsdb.release_files VALUES (1, 'extra', '')",
         "INSERT INTO wvsdb.release_stars (release_id, source_id, photometry_version, classification_id) "
         "VALUES (1, 99, 1, 1)",
