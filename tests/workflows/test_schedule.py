@@ -10,6 +10,7 @@ from wvsdb.cli import run
 from wvsdb.errors import InputError
 from wvsdb.store import schedules
 from wvsdb.store.connection import connect, scalar
+from wvsdb.workflows.release import create, manifest
 from wvsdb.workflows.schedule import MAX_DEATHS, add_schedule, next_time, run_if_due
 from wvsdb.workflows.watch import ingest_new
 
@@ -78,6 +79,30 @@ def test_an_interrupted_run_stays_due_and_one_that_always_dies_is_given_up(overd
     assert schedules.unclaimed(overdue) == []
     assert run(["status", "--retry", "--url", database_url]) == 0
     assert schedules.unclaimed(overdue) == [1]
+
+
+def test_a_release_that_was_cut_short_is_finished(conn, database_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("WVSDB_URL", "")
+    monkeypatch.setattr(create, "frozen_documents", lambda *_: {})
+    folder = tmp_path / "dr"
+    add_schedule(conn, "dr", "@monthly", ["release", "create", "DR1", f"--export={folder}", "--formats=csv"])
+    schedules.make_due(conn, "dr")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(manifest, "write_manifest", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            run_if_due(conn, database_url, 1, run)
+    assert (scalar(conn, "SELECT release FROM wvsdb.releases"), folder.exists()) == ("DR1", False)
+    with pytest.raises(KeyboardInterrupt):
+        run_if_due(conn, database_url, 1, lambda command: interrupt(run(command)))
+    assert (folder / "catalog.csv").is_file()
+    run_if_due(conn, database_url, 1, run)
+    schedules.make_due(conn, "dr")  # a later run may not pass the old release off as its own
+    run_if_due(conn, database_url, 1, run)
+    assert rows(conn, OUTCOMES) == [("interrupted",), ("interrupted",), ("done",), ("failed",)]
 
 
 def test_a_file_is_left_until_it_is_complete_and_read_only_once(conn, tmp_path):

@@ -51,6 +51,10 @@ def create(
         Path | None, typer.Option("--export", help="Also export it, to this new folder.")
     ] = None,
     formats: Formats = "",
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Finish this command after it was cut short, keeping what it made."),
+    ] = False,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
@@ -59,9 +63,12 @@ def create(
     from wvsdb.workflows.release.create import EVERY_CLASS, create_release
 
     if export_to:
-        from wvsdb.workflows.release.export import check_request
+        from wvsdb.workflows.release.export import check_request, holds_export
 
-        check_request(export_to, _split(formats), overwrite=False)
+        if resume and holds_export(export_to, name):
+            export_to = None
+        else:
+            check_request(export_to, _split(formats), overwrite=False)
     elif formats:
         raise InputError("--formats is for an export. Add --export FOLDER.")
     thresholds = {}
@@ -73,7 +80,13 @@ def create(
             raise InputError(f"--threshold {entry} is no probability. Write 0.8 or RR=0.9.") from None
     with open_database(url) as conn:
         release = create_release(
-            conn, name, classes=_split(classes), thresholds=thresholds, condition=where, note=note
+            conn,
+            name,
+            classes=_split(classes),
+            thresholds=thresholds,
+            condition=where,
+            note=note,
+            resume=resume,
         )
     print_rows(("class", "n_stars"), release.classes.items(), output_format)
     tell(f"Release {name} holds {release.n_stars:,} stars, classified by {release.model_version}.")

@@ -22,6 +22,7 @@ class DueRun:
     folder: str
     due_at: datetime
     n_deaths: int  # earlier tries at this run that never ended
+    n_tries: int  # with those that were interrupted
 
 
 def now(conn: Connection) -> datetime:
@@ -73,10 +74,12 @@ def claim(conn: Connection, schedule_id: int) -> Iterator[DueRun | None]:
         return
     try:
         row = conn.execute(
-            """SELECT schedule_id, name, cron, command, folder, next_run_at, (
-                SELECT count(*) FROM wvsdb.schedule_runs AS r
-                WHERE r.schedule_id = s.schedule_id AND due_at = next_run_at AND outcome IS NULL)
-            FROM wvsdb.schedules AS s WHERE schedule_id = %s AND next_run_at <= now()""",
+            """SELECT schedule_id, name, cron, command, folder, next_run_at, n_deaths, n_tries
+            FROM wvsdb.schedules AS s, LATERAL (
+                SELECT count(*) FILTER (WHERE outcome IS NULL) AS n_deaths, count(*) AS n_tries
+                FROM wvsdb.schedule_runs AS r WHERE r.schedule_id = s.schedule_id AND due_at = next_run_at
+            ) AS earlier
+            WHERE schedule_id = %s AND next_run_at <= now()""",
             [schedule_id],
         ).fetchone()
         yield DueRun(*row) if row else None

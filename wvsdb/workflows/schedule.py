@@ -71,6 +71,8 @@ def _execute(run: schedules.DueRun, url: str, runner: Runner) -> tuple[int, str]
         word.replace("{date}", f"{due_at:%Y-%m-%d}").replace("{time}", f"{due_at:%H%M%S}")
         for word in run.command
     ]
+    if run.n_tries and command[:2] == ["release", "create"]:
+        command.insert(2, "--resume")  # the release may be there, without its export
     os.environ["WVSDB_URL"] = url
     rows, messages = io.StringIO(), io.StringIO()
     try:

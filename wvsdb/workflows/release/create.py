@@ -28,11 +28,13 @@ def create_release(
     thresholds: Mapping[str, float] | None = None,
     condition: str | None = None,
     note: str | None = None,
+    resume: bool = False,
 ) -> Release:
     """Freeze the catalogue as it is now. By default: the variables that pass the model's thresholds.
 
     `classes` are class or subclass codes, `unknown` or `all`. `thresholds` are the least probability by class
     (or for `all`), on top of the model's own. `condition` is SQL on the columns of `wvsdb.catalog`.
+    With `resume`, a release that has this name already is given back as it is.
     """
     if not _NAME.fullmatch(name):
         raise InputError(
@@ -41,6 +43,8 @@ def create_release(
     if note and len(note) > _MAX_NOTE_CHARACTERS:
         raise InputError(f"The note has {len(note):,} characters; the limit is {_MAX_NOTE_CHARACTERS:,}.")
     with releases.snapshot(conn):
+        if resume and (made := releases.list_releases(conn, name)):
+            return made[0]
         releases.require_one_model(conn)
         model = read_model(fetcher(conn))
         selection: dict[str, Any] = {

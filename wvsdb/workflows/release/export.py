@@ -76,6 +76,10 @@ def check_request(folder: Path, formats: Sequence[str], overwrite: bool) -> list
     return [each for each in FORMATS if each in asked]
 
 
+def holds_export(folder: Path, name: str) -> bool:
+    return (folder / manifest.MANIFEST).is_file() and manifest.read_manifest(folder)["release"] == name
+
+
 def _check_replaceable(folder: Path, overwrite: bool) -> None:
     """Even `overwrite` replaces only an export, and none to which someone has added a file."""
     if not folder.is_dir():
