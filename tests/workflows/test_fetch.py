@@ -129,6 +129,20 @@ def test_each_target_comes_back_under_its_own_id(conn, irsa, tmp_path):
     assert sorted(tuple(row.values()) for row in stored) == sorted(map(tuple, reports))
 
 
+def test_a_corrected_position_takes_its_id_to_the_right_star(conn, irsa, tmp_path):
+    for ra in (15.0, 30.0, 45.0):
+        add_star(irsa, ra, 0.0)
+    path = tmp_path / "targets.csv"
+    for lines in ("7,SW And,15,0\n8,BK Peg,45.0002,0", "7,SW And,30,0\n8,BK Peg,45,0"):
+        path.write_text(f"id,name,ra,dec\n{lines}\n")
+        run(conn, irsa, fetch_targets.listed_targets(conn, path, 3.0, irsa.resolver_url, HASTY))
+    listed = rows(conn, "SELECT target_id, name, target_ra FROM wvsdb.fetched_targets ORDER BY 1")
+    assert listed == [("7", "SW And (3)", 30), ("8", "BK Peg", 45)]
+    for word, ra in (("7", 30), ("8", 45)):
+        assert rows(conn, "SELECT round(ra) FROM wvsdb.lookup(%s)", [word]) == [(ra,)]
+    assert n_stored(conn) == (3, 90)
+
+
 def test_nothing_is_asked_twice_unless_refreshed(conn, irsa):
     targets = add_row_of_stars(irsa, 5)
     targets.targets.append(Target("blank", 100.0, 0.0))

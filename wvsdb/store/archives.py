@@ -63,6 +63,37 @@ def record_fetches(conn: Connection, target_list: str, rows: Sequence[tuple[Any,
     )
 
 
+def drop_superseded(
+    conn: Connection, target_list: str, asked: Sequence[tuple[str, str]]
+) -> list[tuple[str, int, float, float]]:
+    """Given (target id, search) pairs, forget what else this list once asked under those ids.
+
+    Gives the target id, source id and the target's former RA and Dec for each such search that had a source.
+    """
+    return conn.execute(
+        """WITH asked AS MATERIALIZED (SELECT * FROM unnest(%b::text[], %b::text[]) AS t(target_id, search)),
+        dropped AS (
+            DELETE FROM wvsdb.fetches AS f
+            WHERE target_list = %s AND target_id IN (SELECT target_id FROM asked)
+                AND NOT EXISTS (SELECT FROM asked AS t WHERE (t.target_id, t.search) = (f.target_id, f.search))
+            RETURNING *)
+        SELECT target_id, wvsdb.resolve(source_id), target_ra, target_dec FROM dropped WHERE source_id IS NOT NULL""",
+        [[pair[0] for pair in asked], [pair[1] for pair in asked], target_list],
+    ).fetchall()
+
+
+def drop_aliases(
+    conn: Connection, source_id: int, target_list: str, target_id: str, name: str | None
+) -> None:
+    """Take a target's id and name from a source, unless that is the source's own name, which never changes."""
+    conn.execute(
+        """DELETE FROM wvsdb.source_aliases AS a USING wvsdb.sources AS s
+        WHERE s.source_id = %s AND a.source_id = s.source_id
+            AND ((dataset, alias) = (%s, %s) OR (dataset, alias) = ('', %s) AND alias <> s.name)""",
+        [source_id, target_list, target_id, name],
+    )
+
+
 def source_names(
     conn: Connection, source_ids: Sequence[int]
 ) -> dict[int, tuple[int | None, str | None, str | None]]:

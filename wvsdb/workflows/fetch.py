@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import logging
 import queue
 import threading
 from collections import deque
@@ -17,6 +18,7 @@ from wvsdb.archives.tap import Patience, QueryError, TapClient, sweep_folder
 from wvsdb.errors import ArchiveError
 from wvsdb.formats.table.votable import RowLimitError
 from wvsdb.science.kernels import cache_root
+from wvsdb.science.sky import separation_arcsec
 from wvsdb.store import archives, sources
 from wvsdb.store.archives import Outcome
 from wvsdb.store.connection import Connection, Lock, lock_until_commit, scalar, storable
@@ -24,6 +26,8 @@ from wvsdb.store.files import FileCounts
 from wvsdb.workflows.fetch_matching import find_sources, match_targets, query_radius_arcsec
 from wvsdb.workflows.fetch_targets import Pick, Target, TargetList
 from wvsdb.workflows.loader import store_download
+
+log = logging.getLogger(__name__)
 
 MAX_FAILURES_IN_A_ROW = 4  # of batches; then the service is taken to be down
 _NO_SOURCE: tuple[int | None, str | None, str | None] = (None, None, None)
@@ -58,9 +62,11 @@ def fetch(
 ) -> list[TargetReport]:
     """A report for every target, in order. Those that an earlier fetch answered are not asked for again."""
     run = _Run(conn, targets, settings)
-    if not settings.refresh:
-        with conn.transaction():
-            run.record(archives.answered_searches(conn, list(run.by_search)))
+    with conn.transaction():
+        answered = {} if settings.refresh else archives.answered_searches(conn, list(run.by_search))
+        if targets.is_file:
+            _withdraw_corrected(conn, targets)
+        run.record(answered)
     with conn.transaction():
         unplaced = [
             (each, Outcome("failed", note=each.problem)) for each in targets.targets if each.ra is None
@@ -84,6 +90,27 @@ def fetch(
         )
         for target, each in zip(targets.targets, outcomes, strict=True)
     ]
+
+
+def _withdraw_corrected(conn: Connection, targets: TargetList) -> None:
+    """A target whose position was corrected must not leave its id on the star that it first hit."""
+    by_id: dict[str, list[Target]] = {}
+    for target in targets.targets:
+        if target.search:
+            by_id.setdefault(target.target_id, []).append(target)
+    lock_until_commit(conn, Lock.SOURCES)
+    asked = [(target_id, each.search) for target_id, same in by_id.items() for each in same]
+    for target_id, source_id, former_ra, former_dec in archives.drop_superseded(conn, targets.name, asked):
+        now = by_id[target_id]
+        ra, dec, radius_arcsec = np.array([(t.ra, t.dec, t.radius_arcsec) for t in now], np.float64).T
+        if (separation_arcsec(former_ra, former_dec, ra, dec) > 2 * radius_arcsec).all():
+            archives.drop_aliases(conn, source_id, targets.name, target_id, now[0].name)
+            sources.refresh_labels(conn, [source_id])
+            log.info(
+                "Target %r has moved. It no longer means source %s, which keeps its name.",
+                target_id,
+                source_id,
+            )
 
 
 class _Run:

@@ -59,6 +59,7 @@ class TargetList:
     name: str  # the data set in which the ids are ids
     targets: list[Target]
     n_left_out: int = 0
+    is_file: bool = False  # which its owner may have corrected since the last fetch
 
 
 def named_targets(
@@ -96,7 +97,8 @@ def listed_targets(
     for (target_id, ra, dec), name in zip(places, names or [None] * len(places), strict=True):
         target = Target(target_id, ra, dec, radius_arcsec, name=_as_name(name or target_id))
         targets.append(replace(target, ra=None, dec=None) if math.isnan(ra) else target)
-    return TargetList(storable(str(path.resolve())), _placed(conn, targets, resolver_url, patience))
+    placed = _placed(conn, targets, resolver_url, patience)
+    return TargetList(storable(str(path.resolve())), placed, is_file=True)
 
 
 def cone_target(ra_text: str, dec_text: str, radius_arcsec: float) -> TargetList:
