@@ -3,19 +3,21 @@ import io
 import json
 
 import numpy as np
+import psycopg
 import pytest
 
 from tests.support import load, records, rows
 from wvsdb.cli import run
 from wvsdb.errors import InputError
 from wvsdb.science.features import FEATURE_INDEX, FEATURES
-from wvsdb.science.learning.active import ANOMALOUS, pick_batch
+from wvsdb.science.learning.active import ANOMALOUS, UNCERTAIN, pick_batch
 from wvsdb.science.learning.clusters import find_clusters
 from wvsdb.science.learning.recipe import Recipe
 from wvsdb.science.simulate.field import FieldDesign
 from wvsdb.starter import starter_model
 from wvsdb.store import labelling, models
 from wvsdb.store.connection import connect, scalar
+from wvsdb.workflows import review
 from wvsdb.workflows.review import close_round, start_round, take_answers
 from wvsdb.workflows.simulate import write_field
 from wvsdb.workflows.train import train
@@ -100,7 +102,55 @@ def test_answers_from_the_printed_table(classified, classified_url, tmp_path, ca
         answer("EA", "skip", "XX", "")
     assert scalar(classified, "SELECT count(*) FROM wvsdb.labels") == 0
     assert answer("EA", "skip", "rrab", "") == {"labelled": 2, "skipped": 1}
-    assert answer("EA", "", "RRAB", "") == {"unchanged": 2}
+    assert answer("EA", "skip", "RRAB", "") == {"unchanged": 3}
+
+
+def test_no_part_of_an_answer_is_dropped_or_given_to_the_wrong_star(classified, tmp_path):
+    first, second = (
+        name for (name,) in rows(classified, "SELECT name FROM wvsdb.sources ORDER BY source_id")[:2]
+    )
+
+    def answer(line):
+        (tmp_path / "answers.csv").write_text(f"source_id,name,class,period_days,note\n{line}\n")
+        return take_answers(classified, tmp_path / "answers.csv")
+
+    assert answer(f"1,{first},EA,,") == answer("1,02-Jan,EA,,added later") == {"labelled": 1}
+    for line, message in [
+        (f"1,{second},EW,,", "another star"),
+        ("2,,,,only a note", "Give a class or a period"),
+        ("2,,skip,0.5,", "A skip keeps no period"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            answer(line)
+    notes = rows(classified, "SELECT source_id, note FROM wvsdb.labels ORDER BY label_id")
+    assert notes == [(1, None), (1, "added later")]
+
+
+@pytest.mark.parametrize("option", ["--url=dbname=other", "--format=json", "--size=5"])
+def test_an_option_before_a_subcommand_is_not_dropped(option, classified_url, monkeypatch, capsys):
+    monkeypatch.setenv("WVSDB_URL", classified_url)
+    assert run(["review", option, "disputed"]) == 1
+    assert "wrong place" in capsys.readouterr().err
+    assert run(["review", "disputed"]) == 0
+
+
+def test_a_star_of_which_the_model_is_sure_is_not_called_uncertain(classified):
+    start_round(classified, 1000)
+    query = "SELECT max(model_probability) FROM wvsdb.review_queue WHERE (reason = %s) = %s"
+    assert scalar(classified, query, [UNCERTAIN, True]) < 0.99 < scalar(classified, query, [UNCERTAIN, False])
+
+
+def test_no_star_becomes_a_test_star_while_a_round_is_picked(classified, classified_url, monkeypatch):
+    def pick_while_another_trains(*arguments):
+        with connect(classified_url) as other, pytest.raises(psycopg.errors.LockNotAvailable):
+            other.execute(
+                "SET lock_timeout = 50; INSERT INTO wvsdb.splits (source_id, sample) VALUES (1, 'test')"
+            )
+        return pick_batch(*arguments)
+
+    monkeypatch.setattr(review, "pick_batch", pick_while_another_trains)
+    start_round(classified, 1000)
+    assert rows(classified, "SELECT DISTINCT sample FROM wvsdb.splits") == [("train",)]
 
 
 def test_a_class_left_out_is_picked_defined_and_learnt(conn, database_url, tmp_path, capsys):
@@ -121,7 +171,7 @@ def test_a_class_left_out_is_picked_defined_and_learnt(conn, database_url, tmp_p
     test_stars = rows(conn, "SELECT source_id FROM wvsdb.splits WHERE sample = 'test' ORDER BY 1")
 
     def command(*arguments):
-        assert run(["review", "--url", database_url, *map(str, arguments)]) == 0
+        assert run(["review", *map(str, arguments), "--url", database_url]) == 0
         return capsys.readouterr().out
 
     assert json.loads(command("disputed", "--format", "json"))[0]["source_id"] == wrong

@@ -26,8 +26,13 @@ def review(
 ) -> None:
     """Pick the stars whose labels would teach the forest most, or show the round that is open."""
     if context.invoked_subcommand:
-        # Or `review --url URL close` would quietly use another database.
-        context.default_map = {context.invoked_subcommand: {"url": url}}
+        # They would be dropped, and `review --url URL close` would quietly use another database.
+        for option in context.command.params:
+            if (source := context.get_parameter_source(option.name or "")) and source.name == "COMMANDLINE":
+                raise InputError(
+                    f"{option.opts[0]} is in the wrong place. The options of `review "
+                    f"{context.invoked_subcommand}` go after that word."
+                )
         return
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.review import start_round
@@ -60,11 +65,8 @@ def label(
 
     with open_database(url) as conn:
         source_id = labelling.find_star(conn, star)
-        if (class_code or "").lower() == labelling.SKIP:
-            labelling.skip(conn, source_id)
-        else:
-            labelling.label(conn, source_id, class_code, period_days, note, author)
-    tell(f"Stored for source {source_id}.")
+        outcome = labelling.answer(conn, source_id, class_code, period_days, note, author)
+    tell(f"Source {source_id}: {outcome}.")
 
 
 @app.command("import")

@@ -20,7 +20,7 @@ class Answer:
 
 
 def read_answers(path: Path) -> list[Answer]:
-    """The rows that give a class or a period, for a star named by `source_id` or `name`."""
+    """The rows that give a class, a period or a note, for a star named by `source_id` or `name`."""
     table = open_table(path)
     id_column, name_column = table.find("sourceid"), table.find(*roles.NAME)
     class_column, period_column = table.find("class", "type"), table.find("perioddays", "period")
@@ -41,7 +41,7 @@ def read_answers(path: Path) -> list[Answer]:
         ):
             if id_column and key is not None and not (key.isdecimal() and len(key) < 19):
                 raise chunk.error(row, id_column, f"{key!r} is not a source_id.")
-            if code is not None or not math.isnan(period):
+            if code is not None or note is not None or not math.isnan(period):
                 period_days = None if math.isnan(period) else period
                 answers.append(
                     Answer(n_rows + row + 1, int(key) if key else None, name, code, period_days, note)

@@ -39,13 +39,43 @@ def find_star(conn: Connection, name: str) -> int:
     return int(found[0])
 
 
-def is_last_word(
-    conn: Connection, source_id: int, class_code: str | None, period_days: float | None, author: str
-) -> bool:
-    """Whether the last label that anyone gave the star is this one, from this author."""
-    query = """SELECT (origin, upper(class), period_days) IS NOT DISTINCT FROM (%s::text, upper(%s), %s::float8)
-        FROM wvsdb.matched_labels WHERE source_id = %s AND kind = 'person' ORDER BY label_id DESC LIMIT 1"""
-    return bool(scalar(conn, query, [author, class_code, period_days, source_id]))
+def require_same_star(conn: Connection, source_id: int, name: str) -> None:
+    """An id from another database, or from a column sorted on its own, would label the wrong star."""
+    query = """SELECT (SELECT name FROM wvsdb.sources WHERE source_id = wvsdb.resolve(%(id)s)),
+        (SELECT bool_or(source_id = wvsdb.resolve(%(id)s)) FROM wvsdb.lookup(%(name)s))"""
+    [(own_name, agrees)] = conn.execute(query, {"id": source_id, "name": name})
+    if own_name and agrees is False:  # NULL for a name that a spreadsheet has mangled
+        raise InputError(f"Source {source_id} is {own_name!r}; {name!r} is another star.")
+
+
+def answer(
+    conn: Connection,
+    source_id: int,
+    class_code: str | None,
+    period_days: float | None,
+    note: str | None,
+    author: str | None,
+) -> str:
+    """Label or skip a star, unless that answer stands already; gives "labelled", "skipped" or "unchanged"."""
+    author = author or default_author(conn)
+    if (class_code or "").lower() == SKIP:
+        if period_days is not None or note:
+            raise InputError("A skip keeps no period or note. Leave them out, or give a class.")
+        query = "SELECT EXISTS (SELECT FROM wvsdb.skipped_sources WHERE source_id = wvsdb.resolve(%s))"
+        if scalar(conn, query, [source_id]):
+            return "unchanged"
+        skip(conn, source_id)
+        return "skipped"
+    if note and class_code is None and period_days is None:
+        raise InputError("A note is kept with a label. Give a class or a period too.")
+    query = """SELECT (origin, upper(class), period_days, note)
+            IS NOT DISTINCT FROM (%s::text, upper(%s), %s::float8, %s::text)
+        FROM wvsdb.matched_labels WHERE source_id = wvsdb.resolve(%s) AND kind = 'person'
+        ORDER BY label_id DESC LIMIT 1"""
+    if _call(conn, query, [author, class_code, period_days, note, source_id]):
+        return "unchanged"
+    label(conn, source_id, class_code, period_days, note, author)
+    return "labelled"
 
 
 def label(

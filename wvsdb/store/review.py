@@ -50,7 +50,8 @@ def read_pool(conn: Connection, most: int, *, anomalous_only: bool = False) -> I
 
 
 def lock_rounds(conn: Connection) -> None:
-    conn.execute("LOCK TABLE wvsdb.review_rounds IN SHARE ROW EXCLUSIVE MODE")
+    """With the split, or a training run could make a test star of one that is being picked."""
+    conn.execute("LOCK TABLE wvsdb.review_rounds, wvsdb.splits IN SHARE ROW EXCLUSIVE MODE")
 
 
 def add_round(conn: Connection, model_version: str, n_pool: int, picks: Sequence[tuple[int, str]]) -> int:

@@ -75,16 +75,10 @@ def take_answers(conn: Connection, path: Path, author: str | None = None) -> Cou
         for answer in read_answers(path):
             try:
                 source_id = answer.source_id or labelling.find_star(conn, answer.name or "")
-                if (answer.class_code or "").lower() == labelling.SKIP:
-                    labelling.skip(conn, source_id)
-                    counts["skipped"] += 1
-                elif labelling.is_last_word(conn, source_id, answer.class_code, answer.period_days, author):
-                    counts["unchanged"] += 1
-                else:
-                    labelling.label(
-                        conn, source_id, answer.class_code, answer.period_days, answer.note, author
-                    )
-                    counts["labelled"] += 1
+                if answer.source_id and answer.name:
+                    labelling.require_same_star(conn, source_id, answer.name)
+                given = (answer.class_code, answer.period_days, answer.note)
+                counts[labelling.answer(conn, source_id, *given, author)] += 1
             except InputError as error:
                 raise InputError(
                     f"{path}, row {answer.row}: {error} Nothing of the file was stored."

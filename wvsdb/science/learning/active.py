@@ -20,6 +20,7 @@ from wvsdb.science.forest.trees import Forest
 
 UNCERTAIN, UNCOVERED, ANOMALOUS = "uncertain", "unlike the training set", "anomalous"
 MIN_VARIABILITY_SIGMA = 4.0
+SURE_PROBABILITY = 0.99  # from here, a star is not picked as uncertain
 
 _TREES = 128  # as many as measure a proximity well enough
 _CROWD_STARS = 100_000  # a random sample this large stands for the pool
@@ -82,8 +83,10 @@ def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed
     [taught] = nearness(model.matrix, np.ones(len(model.matrix)))
     density, doubt_nearby = nearness(pool[crowd], np.ones(len(crowd)), doubt[crowd])
     [strange_density] = nearness(pool[strange_crowd], np.ones(len(strange_crowd)))
+    probabilities = model.add_up(model.label_probabilities(model.forest.votes(pool[candidates])))
+    is_unsure = probabilities.max(axis=1) < SURE_PROBABILITY
     gains = {
-        UNCERTAIN: doubt_nearby * (1 - lead[candidates]) ** 2,
+        UNCERTAIN: doubt_nearby * (1 - lead[candidates]) ** 2 * is_unsure,
         UNCOVERED: density,
         ANOMALOUS: strange_density * is_anomalous[candidates],
     }
@@ -106,9 +109,8 @@ def _greedy(
     picks: list[tuple[int, str]] = []
     untaught, is_free = np.ones(len(taught)), np.ones(len(taught), bool)
     for number in range(min(size, len(taught))):
-        reason = {3: ANOMALOUS, 7: UNCOVERED}.get(number % 10, UNCERTAIN)
-        if not (gains[reason] * untaught).any():
-            reason = UNCOVERED if reason == UNCERTAIN else UNCERTAIN
+        turn = {3: ANOMALOUS, 7: UNCOVERED}.get(number % 10, UNCERTAIN)
+        reason = next((each for each in (turn, UNCERTAIN) if (gains[each] * untaught).any()), UNCOVERED)
         score = gains[reason] * untaught / (1 + taught)
         place = int(np.argmax(np.where(is_free, score, -1)))
         proximity = (leaves == leaves[:, place, None]).mean(axis=0)
