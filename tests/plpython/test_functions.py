@@ -4,15 +4,17 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import psycopg
 import pytest
 
 import wvsdb
-from tests.support import records, rows
+from tests.support import load, records, rows, save
 from wvsdb.science.lightcurve.merge import merge_curves
 from wvsdb.starter import starter_bytes, starter_model
 from wvsdb.store import models
 from wvsdb.store.connection import connect, scalar
+from wvsdb.workflows.worker import run_worker
 
 OWN_ARRAYS = """SELECT source_id, s.ra, s.dec, array_agg(mjd) AS mjd,
         array_agg(CASE WHEN w1_good THEN w1_mag END) AS w1, array_agg(w1_err_mag) AS e1,
@@ -98,6 +100,18 @@ def test_fold_follows_the_catalogue_or_the_caller(classified):
         assert (np.diff(phase) >= 0).all()
         np.testing.assert_allclose(phase, (bjd - star["epoch_bjd"]) / period % 1, atol=1e-7)
         assert np.std(mag - fit_mag) < 0.8 * np.std(mag)
+
+
+def test_times_that_are_not_dates_stay_on_the_files_axis(conn, tmp_path):
+    days = 300 + np.sort(np.random.default_rng(1).uniform(0, 60, 150))
+    mag = 15 - 0.3 * np.cos(2 * np.pi * days / 2.3456)
+    load(conn, save(tmp_path / "a.csv", pd.DataFrame({"time": days, "mag": mag, "err": 0.02})))
+    run_worker(conn, until_idle=True)
+    period, epoch = rows(conn, "SELECT period_days, epoch_bjd FROM wvsdb.catalog")[0]
+    phase, bjd = np.array(rows(conn, "SELECT phase, bjd FROM wvsdb.fold(1) ORDER BY bjd")).T
+    np.testing.assert_allclose(bjd, days)
+    np.testing.assert_allclose(phase, (days - epoch) / period % 1, atol=1e-7)
+    assert 300 < scalar(conn, "SELECT epoch_bjd FROM wvsdb.find_period(1)") < 360
 
 
 def test_contributions_sum_to_the_vote(classified):

@@ -18,7 +18,7 @@ def light_curves(trial: Trial, curves: Mapping[int, PreparedCurve]) -> Figure | 
     for axes, (place, curve) in zip(grid, curves.items(), strict=True):
         star, decision = trial.stars[place], trial.decisions[place]
         period = decision.period_days
-        epoch = np.nan_to_num(decision.epoch_bjd - 2400000.5)
+        epoch = np.nan_to_num(decision.epoch_bjd - curve.zero_jd)
         for index, band in enumerate(filter(None, (curve.first, curve.second))):
             x = (band.time - epoch) / period % 1 if period > 0 else band.time
             x, mag = (np.r_[x, x + 1], np.tile(band.mag, 2)) if period > 0 else (x, band.mag)

@@ -8,7 +8,6 @@ from typing import Any
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
 from wvsdb.science.features import Measurement
-from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.curve import PreparedCurve
 from wvsdb.science.periods import solve_periods
 from wvsdb.science.periods.checks import checked_range, require_grid_limit
@@ -54,7 +53,7 @@ def period_row(
         "rival_kind": found.rival_kind,
         "second_period_days": found.second_period,
         "fundamental_period_days": found.fundamental_period,
-        "epoch_bjd": found.epoch + JD_MINUS_MJD,
+        "epoch_bjd": found.epoch + curve.zero_jd,
         "false_alarm_probability": found.false_alarm_probability,
         "shape": None if math.isnan(found.period) else found.shape,
         "gls_period_days": found.gls_period,

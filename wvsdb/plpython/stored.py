@@ -12,7 +12,6 @@ from wvsdb.plpython import rows
 from wvsdb.plpython.bridge import entry_point, fetch
 from wvsdb.science.classification import decide, explain
 from wvsdb.science.features import FEATURE_INDEX, FEATURES
-from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.curve import Band, PreparedCurve
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.science.periods import solve_periods
@@ -73,7 +72,8 @@ def find_period(source_ids: Sequence[int], min_period_days: float, max_period_da
 
 @entry_point
 def light_curve(source_id: int) -> list[Row]:
-    return [point for band in _bands(_prepared(_current_id(source_id))) for point in _points(band)]
+    curve = _prepared(_current_id(source_id))
+    return [point for band in _bands(curve) for point in _points(band, curve.zero_jd)]
 
 
 @entry_point
@@ -87,7 +87,7 @@ def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> 
     period = _first_known(period_days, listed_period, or_none(found.period))
     if period is None:
         raise InputError(f"Source {source_id} has no period. Give period_days, or use wvsdb.light_curve.")
-    epoch = _first_known(epoch_bjd, listed_epoch, or_none(found.epoch + JD_MINUS_MJD), JD_MINUS_MJD)
+    epoch = _first_known(epoch_bjd, listed_epoch, or_none(found.epoch + curve.zero_jd), curve.zero_jd)
     if not (1e-6 <= period < math.inf and math.isfinite(epoch)):
         raise InputError(
             f"period_days is {period} and epoch_bjd is {epoch}. Give a positive period and a date."
@@ -95,10 +95,10 @@ def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> 
     points = []
     for band, fit in zip(_bands(curve), (found.fit, found.fit2), strict=False):
         fitted = fit(band.time).tolist() if fit and found.verdict != "none" else [None] * len(band.time)
-        phases = ((band.time - (epoch - JD_MINUS_MJD)) / period % 1).tolist()
+        phases = ((band.time - (epoch - curve.zero_jd)) / period % 1).tolist()
         points += [
             point | {"phase": phase, "fit_mag": fit_mag}
-            for point, phase, fit_mag in zip(_points(band), phases, fitted, strict=True)
+            for point, phase, fit_mag in zip(_points(band, curve.zero_jd), phases, fitted, strict=True)
         ]
     return sorted(points, key=lambda point: (point["band"], point["phase"]))
 
@@ -205,8 +205,8 @@ def _bands(curve: PreparedCurve) -> list[Band]:
     return [band for band in (curve.first, curve.second) if band is not None]
 
 
-def _points(band: Band) -> Iterator[Row]:
-    for bjd, mag, err in np.column_stack([band.time + JD_MINUS_MJD, band.mag, band.err]).tolist():
+def _points(band: Band, zero_jd: float) -> Iterator[Row]:
+    for bjd, mag, err in np.column_stack([band.time + zero_jd, band.mag, band.err]).tolist():
         yield {"band": band.name, "bjd": bjd, "mag": mag, "err_mag": err}
 
 

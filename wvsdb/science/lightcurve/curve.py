@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Records
+from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.exposures import positions_deg
 
 WISE = "WISE"
@@ -67,6 +68,11 @@ class PreparedCurve:
     first: Band  # W1, or the band with most points; it may be empty
     second: Band | None
     flags: tuple[str, ...]
+
+    @property
+    def zero_jd(self) -> float:
+        """What to add to a time to show it. Times that are not dates are shown as the file gave them."""
+        return 0.0 if "relative_time" in self.flags else JD_MINUS_MJD
 
 
 def median_position(rows: Records) -> tuple[float, float] | None:

@@ -54,7 +54,8 @@ def with_deblending_doubt(err: Floats, words: Ints) -> Floats:
         return err
     is_whole = ~is_split & (quality.NB.codes(words) > 0)
     is_odd = is_split if is_split.sum() < is_whole.sum() else is_whole
-    return np.hypot(err, is_odd * DEBLENDING_DOUBT_MAG)
+    doubted: Floats = np.hypot(err, is_odd * DEBLENDING_DOUBT_MAG)
+    return doubted
 
 
 def warning_flags(rows: Records, kept: Mask) -> list[str]:

@@ -54,6 +54,8 @@ def light_curve(
         raise InputError("mjd is empty. Give the times of the star's measurements.")
     times = np.where(times > JD_MINUS_MJD, times - JD_MINUS_MJD, times)
     _refuse("mjd", times, ~((times >= 0) & (times < _LAST_MJD)), "an MJD or a Julian date")
+    if mag2 is None and err2_mag is not None:
+        raise InputError("err2_mag is given without mag2. Give the second band's magnitudes too.")
     mags, errs = [], []
     for suffix, band_mag, band_err in (("", mag, err_mag), ("2", mag2, err2_mag))[: 1 if mag2 is None else 2]:
         mags.append(_column(f"mag{suffix}", band_mag, len(times)))
@@ -63,7 +65,7 @@ def light_curve(
     if str(time_scale).upper() not in _TIME_SCALES:
         raise InputError(f"time_scale is {time_scale!r}; it must be one of {', '.join(_TIME_SCALES)}.")
     if bands is not None and (
-        not len(bands) == len(set(bands)) == len(mags) or not all(isinstance(band, str) for band in bands)
+        not all(isinstance(band, str) for band in bands) or not len(bands) == len(set(bands)) == len(mags)
     ):
         raise InputError(
             f"bands is {bands!r}; give one name for each of the {len(mags)} arrays of magnitudes."
