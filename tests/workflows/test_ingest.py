@@ -100,6 +100,17 @@ def test_close_stars_of_a_sharper_survey_keep_their_own_ids(conn, tmp_path):
     assert counts(conn) == (2, 60)
 
 
+def test_an_id_for_each_band_is_one_star(conn, tmp_path):
+    def part(oid, band):
+        position = {"ra": 80.0, "dec": 5 + oid * 0.1 * ARCSEC}
+        return pd.DataFrame({"oid": oid, **position, "mjd": 58000 + np.arange(30), "mag": 17, "filter": band})
+
+    path = save(tmp_path / "ztf.csv", part(1, "zg"), part(2, "zr"), part(3, "zi"))
+    load(conn, path)
+    assert counts(conn) == (1, 90)
+    assert [row["name"] for row in classify_files([path]).rows] == ["1"]
+
+
 def test_a_table_of_sources_keeps_close_stars_apart_across_files(conn, tmp_path):
     listed = pd.DataFrame({"id": ["a", "b"], "ra": 80.0, "dec": [-69, -69 + 0.7 * ARCSEC]})
     sources = save(tmp_path / "ident.csv", listed)

@@ -18,8 +18,10 @@ from wvsdb.science.lightcurve.sameness import (
     SAME_ID_RADIUS_ARCSEC,
     UNRESOLVED_ARCSEC,
     WISE_RADIUS_ARCSEC,
+    bands_of,
     brightness_gap_mag,
     close_pairs,
+    is_twin,
     is_wise,
     later_twins,
     match_radius_arcsec,
@@ -77,14 +79,17 @@ def classify_files(
 
 
 def _join_twins(curves: list[LightCurve], path: Path) -> list[LightCurve]:
-    """Join a file's ids that are one star to WISE."""
+    """Join a file's ids that are one star."""
     try:
         twins = later_twins(curves)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     stars = dict(enumerate(curves))
-    for later in sorted(twins, reverse=True):
-        stars[twins[later]] = merge_curves([stars[twins[later]], stars.pop(later)])
+    joined_to: dict[int, int] = {}
+    for later, earlier in sorted(twins.items()):
+        first = joined_to.get(earlier, earlier)
+        if is_twin(stars[later], bands_of(stars[first])):
+            stars[first], joined_to[later] = merge_curves([stars[first], stars.pop(later)]), first
     return list(stars.values())
 
 

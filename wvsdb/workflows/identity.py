@@ -12,6 +12,7 @@ from wvsdb.science.lightcurve.sameness import (
     UNRESOLVED_ARCSEC,
     brightness_gap_mag,
     close_pairs,
+    is_twin,
     is_wise,
     match_radius_arcsec,
     share_exposures,
@@ -33,6 +34,7 @@ class Load:
     dataset_was_named: bool
     listed_ids: Container[str] = ()  # those of its table of sources
     ids_by_source: dict[int, str | None] = field(default_factory=dict)
+    bands_by_source: dict[int, set[tuple[str, str]]] = field(default_factory=dict)
     counts: FileCounts = field(default_factory=FileCounts)
 
     def id_of(self, curve: LightCurve) -> str | None:
@@ -118,7 +120,10 @@ def _match_positions(
             radius_arcsec = match_radius_arcsec(each.seen_by_wise or is_wise(curve))
             has_other_id = load.ids_by_source.get(each.source_id) not in (None, curve.object_id)
             if (curve.object_id and has_other_id) or (each.index, each.source_id) in listed_apart:
-                radius_arcsec = UNRESOLVED_ARCSEC if is_wise(curve) else -1
+                may_join = is_wise(curve) or (
+                    has_other_id and is_twin(curve, load.bands_by_source.get(each.source_id, set()))
+                )
+                radius_arcsec = UNRESOLVED_ARCSEC if may_join else -1
             if each.separation_arcsec > radius_arcsec:
                 continue
         found[each.index].add(each.source_id)

@@ -7,7 +7,7 @@ from wvsdb.errors import InputError
 from wvsdb.formats import CatalogueEntry
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
-from wvsdb.science.lightcurve.sameness import later_twins
+from wvsdb.science.lightcurve.sameness import bands_of, is_wise, later_twins
 from wvsdb.store import files, sources
 from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit
 from wvsdb.store.reading import StoredCurve, read_curves
@@ -131,6 +131,8 @@ def _record_names(conn: Connection, placed: Sequence[tuple[int, LightCurve, Load
     aliases = []
     for source_id, curve, load in placed:
         load.ids_by_source.setdefault(source_id, curve.object_id)
+        if curve.object_id and curve.position_origin == PositionOrigin.EXPOSURES and not is_wise(curve):
+            load.bands_by_source.setdefault(source_id, set()).update(bands_of(curve))
         load.counts.n_sources = len(load.ids_by_source)
         if object_id := load.id_of(curve):
             aliases.append((source_id, load.dataset, object_id))

@@ -6,7 +6,7 @@ import numpy as np
 
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Records
-from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin
+from wvsdb.science.lightcurve.curve import WISE, WISE_BANDS, LightCurve, PositionOrigin
 from wvsdb.science.lightcurve.merge import SAME_FRAME_DAYS
 from wvsdb.science.sky import pairs_within
 
@@ -32,7 +32,7 @@ def match_radius_arcsec(either_is_wise: bool) -> float:
 
 
 def later_twins(curves: Sequence[LightCurve]) -> dict[int, int]:
-    """For each WISE curve so close to an earlier one that it is that star under another id, the earlier one."""
+    """For each curve so close to an earlier one that it is that star under another id, the earlier one."""
     twins: dict[int, int] = {}
     last_at: dict[tuple[float | None, float | None], LightCurve] = {}
     for curve in curves:
@@ -46,9 +46,25 @@ def later_twins(curves: Sequence[LightCurve]) -> dict[int, int]:
             )
         last_at[curve.ra, curve.dec] = curve
     for i, j in close_pairs(curves, UNRESOLVED_ARCSEC):
-        if is_wise(curves[i]) and is_wise(curves[j]):
+        if is_twin(curves[j], bands_of(curves[i])):
             twins[j] = min(i, twins.get(j, i))
     return twins
+
+
+def bands_of(curve: LightCurve) -> set[tuple[str, str]]:
+    """Its surveys and bands. A WISE catalogue's entry counts as WISE."""
+    bands = {(series.survey, series.band) for series in curve.series}
+    return bands | {(WISE, WISE_BANDS)} if is_wise(curve) else bands
+
+
+def is_twin(curve: LightCurve, bands: set[tuple[str, str]]) -> bool:
+    """Whether it is the star with these bands that its file has under another id within `UNRESOLVED_ARCSEC`.
+
+    WISE cannot resolve such a pair, and ZTF gives a star an id for each band.
+    """
+    if is_wise(curve):
+        return (WISE, WISE_BANDS) in bands
+    return curve.position_origin == PositionOrigin.EXPOSURES and bands.isdisjoint(bands_of(curve))
 
 
 def close_pairs(curves: Sequence[LightCurve], radius_arcsec: float) -> Iterable[tuple[int, int]]:
