@@ -10,6 +10,7 @@ from wvsdb.formats import find_files, read, read_photometry
 from wvsdb.formats.photometry import batching, stars
 from wvsdb.formats.table import parquet
 from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.from_arrays import light_curve
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.science.lightcurve.quality import Origin
 
@@ -252,3 +253,12 @@ def test_a_listed_source_names_only_the_nearer_of_two_neighbours(saved):
 def test_a_ground_based_star_with_few_errors_is_flagged(saved):
     [curve] = read(saved("mjd,mag,err\n58000,12,0.1\n58001,12,\n58002,12,\n"))
     assert "mostly_cut" in prepare(curve).flags
+
+
+def test_a_band_with_no_error_column_is_not_all_upper_limits(saved):
+    rows = detections(0)
+    [from_file] = read(saved(rows.drop(columns="w2sigmpro").to_csv()))
+    from_arrays = light_curve(rows["mjd"], rows["w1mpro"], rows["w1sigmpro"], rows["w2mpro"])
+    assert [len(prepare(curve).second.time) for curve in (from_file, from_arrays)] == [30, 30]
+    [limits] = read(saved(rows.assign(w2sigmpro=None).to_csv()))
+    assert prepare(limits).second is None

@@ -39,7 +39,11 @@ class StarMaker:
         sizes = np.diff(star_starts, append=rows.size)
         if sizes.max() > MAX_EXPOSURES:
             raise TooManyRowsError
-        mark_upper_limits(rows.exposures, series_starts)
+        layout = self.converter.layout
+        error_columns = (
+            [bool(each.err) for each in layout.magnitudes] if layout.is_wise_pair else [True, True]
+        )
+        mark_upper_limits(rows.exposures, series_starts, error_columns)
 
         stops = [*series_starts[1:].tolist(), rows.size]
         series = [

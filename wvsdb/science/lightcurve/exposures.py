@@ -107,11 +107,14 @@ def build_exposures(
     return rows
 
 
-def mark_upper_limits(rows: Records, starts: Ints | None = None) -> None:
+def mark_upper_limits(
+    rows: Records, starts: Ints | None = None, error_columns: Sequence[bool] = (True, True)
+) -> None:
     """Flag, in place, each magnitude that is a limit or a failed fit rather than a measurement.
 
     That is one with no error, unless the star comes with no errors at all and from no table that
-    always gives them. `starts` holds each star's first row, if `rows` holds several.
+    always gives them. `starts` holds each star's first row, if `rows` holds several. A band
+    that is false in `error_columns` had no column of errors, so their lack says nothing.
     """
     if len(rows) == 0:
         return
@@ -123,7 +126,7 @@ def mark_upper_limits(rows: Records, starts: Ints | None = None) -> None:
     for slot in (0, 1):
         grade = quality.PH_QUAL[slot].codes(words)
         graded_as_limit = (grade == ord("U")) | (grade == ord("X"))
-        lacks_error = errors_expected & np.isnan(rows[f"err{slot + 1}"])
+        lacks_error = errors_expected & np.isnan(rows[f"err{slot + 1}"]) & error_columns[slot]
         is_limit = np.isfinite(rows[f"mag{slot + 1}"]) & (lacks_error | graded_as_limit)
         words |= quality.UPPER_LIMIT[slot].pack(is_limit)
 

@@ -74,7 +74,8 @@ def light_curve(
     def series(survey: str, band: str, slots: Sequence[int | None]) -> Series:
         pairs = [[None if slot is None else arrays[slot] for slot in slots] for arrays in (mags, errs)]
         rows = build_exposures(times, *pairs, time_scale=_TIME_SCALES[time_scale.upper()])
-        mark_upper_limits(rows)
+        given = [slot is not None and (err_mag, err2_mag)[slot] is not None for slot in (*slots, None)]
+        mark_upper_limits(rows, error_columns=given)
         return Series(survey, band, rows)
 
     wise_bands = [band.upper() for band in bands] if bands else ["W1", "W2"][: len(mags)]
