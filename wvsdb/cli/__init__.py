@@ -1,5 +1,6 @@
 """The `wvsdb` command. Modules here parse, call and show, and import the rest only when run."""
 
+import gc
 import logging
 import os
 import sys
@@ -13,6 +14,7 @@ _INTERRUPTED = 130  # the status with which typer ends after Ctrl-C
 def main() -> None:
     # Work is spread over processes; idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
     log = logging.getLogger("wvsdb")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
@@ -20,6 +22,8 @@ def main() -> None:
         sys.exit(run(sys.argv[1:]))
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
+    finally:
+        gc.freeze()  # nor need the exit look through them all
 
 
 def run(arguments: Sequence[str]) -> int:

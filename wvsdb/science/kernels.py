@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,16 +41,25 @@ class ContentLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
         return str(cache_root() / _folder_key(Path(self._py_file).parent))
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler, and scipy: half a second that loading does not need.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit` with the cache above, the GIL released and numpy's rules for division by zero."""
 
     def compile_lazily(function: Function) -> Function:
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
         users_locators = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.ContentLocator"
         try:
-            jit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-            return cast(Function, jit(function))
+            compiled._cache = _Cache(function)
         finally:
             numba.config.CACHE_LOCATOR_CLASSES = users_locators
+        return cast(Function, compiled)
 
     return compile_lazily
