@@ -10,7 +10,6 @@ import pytest
 
 import wvsdb
 from tests.support import load, records, rows, save
-from wvsdb.science.lightcurve.merge import merge_curves
 from wvsdb.starter import starter_bytes, starter_model
 from wvsdb.store import models
 from wvsdb.store.connection import connect, scalar
@@ -68,8 +67,7 @@ def test_every_interface_gives_one_answer(classified, simulated_field, run_wvsdb
     printed = json.loads(run_wvsdb("classify", simulated_field.photometry_folder, "--format", "json").stdout)
     assert sorted(printed, key=lambda row: row["name"]) == [row | {"source_id": None} for row in stored]
 
-    parts = wvsdb.read(simulated_field.photometry_folder)
-    curves = [merge_curves([part for part in parts if part.name == row["name"]]) for row in stored]
+    curves = sorted(wvsdb.read(simulated_field.photometry_folder), key=lambda curve: curve.name)
     assert answers(wvsdb.classify(curves)) == answers(stored)
 
 

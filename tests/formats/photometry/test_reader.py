@@ -237,7 +237,7 @@ def test_folders_give_their_tables_once(tmp_path):
 
 def test_reading_imports_no_slow_library(saved, tmp_path):
     detections(0, cc_flags="0000", object_id="a").to_parquet(tmp_path / "star.parquet")
-    saved(detections(0, cc_flags="0000").to_csv())
+    saved(detections(50, cc_flags="0000").to_csv())
     saved("|    mjd|w1mpro|\n 58000.1    9.1 \n", "star.tbl")
     slow = "{'astropy', 'numba', 'pandas', 'scipy'}"
     script = f"import sys, wvsdb.formats as f; print(len(f.read(sys.argv[1])), {slow} & set(sys.modules))"

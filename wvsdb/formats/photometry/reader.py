@@ -12,6 +12,7 @@ from wvsdb.formats.photometry.batching import TooManyRowsError, batches_by_label
 from wvsdb.formats.photometry.blends import find_blend
 from wvsdb.formats.photometry.catalogue import CatalogueEntry, is_catalogue, read_entries
 from wvsdb.formats.photometry.identity import choose_identity, identity_columns
+from wvsdb.formats.photometry.joining import join_files, join_twins
 from wvsdb.formats.photometry.layout import Layout, find_layout
 from wvsdb.formats.photometry.rows import EARLIEST_TRUE_MJD, Converter, Rows
 from wvsdb.formats.photometry.stars import StarMaker
@@ -151,7 +152,9 @@ def read(
     if sources is not None and not isinstance(sources, SourceTable):
         sources = read_sources(sources)
     files = find_files([path], leave_out=sources.path if sources else None)
-    return [curve for file in files for curve in whole_stars(read_photometry(file, sources, survey=survey))]
+    return join_files(
+        {file: whole_stars(read_photometry(file, sources, survey=survey)) for file in files}, sources
+    )
 
 
 def whole_stars(file: PhotometryFile) -> list[LightCurve]:
@@ -159,7 +162,7 @@ def whole_stars(file: PhotometryFile) -> list[LightCurve]:
     parts: dict[str | int, list[LightCurve]] = {}
     for number, curve in enumerate(itertools.chain.from_iterable(file.batches())):
         parts.setdefault(curve.object_id or number, []).append(curve)
-    return [merge_curves(same) for same in parts.values()]
+    return join_twins([merge_curves(same) for same in parts.values()], file.path)
 
 
 def _describe(layout: Layout | None) -> str:
