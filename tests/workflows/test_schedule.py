@@ -38,7 +38,7 @@ def test_timetables(cron, expected):
     assert f"{next_time(cron, datetime(2027, 1, 2, 10, 46, tzinfo=UTC)):%Y-%m-%d %H:%M}" == expected
 
 
-@pytest.mark.parametrize("cron", ["often", "61 * * * *", "0 0 30 2 *"])
+@pytest.mark.parametrize("cron", ["often", "61 * * * *", "0 0 30 2 *", "0 3 * * * *"])
 def test_impossible_timetables(cron):
     with pytest.raises(InputError, match="timetable"):
         next_time(cron, datetime.now(UTC))

@@ -28,8 +28,11 @@ _NICKNAMES = {
 
 
 def next_time(cron: str, after: datetime) -> datetime:
+    fields = _NICKNAMES.get(cron.lower(), cron)
     try:
-        return next(CronSim(_NICKNAMES.get(cron.lower(), cron), after.astimezone(UTC)))
+        if len(fields.split()) > 5:  # cronsim would take the first for seconds
+            raise CronSimError("too many fields")
+        return next(CronSim(fields, after.astimezone(UTC)))
     except (CronSimError, StopIteration) as error:
         raise InputError(
             f"Cannot use the timetable {cron!r}: {str(error) or 'it never comes'}. Give five quoted fields, "
