@@ -37,7 +37,7 @@ def test_a_restored_database_is_the_same_and_goes_on_working(
 
 
 def test_nothing_is_overwritten_or_half_restored(classified, classified_url, conn, database_url, tmp_path):
-    path = tmp_path / "backup"
+    path = tmp_path / "new folder" / "backup"
     backup(classified_url, path)
     with pytest.raises(InputError, match="exists"):
         backup(classified_url, path)

@@ -25,6 +25,7 @@ def backup(url: str | None, path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} exists. Name a new file.")
     address = database_url(url)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".wvsdb-") as folder:
         partial = Path(folder, "backup")
         _run(address, "pg_dump", "--format=custom", "--compress=1", f"--file={partial}")
