@@ -153,6 +153,19 @@ def test_no_star_becomes_a_test_star_while_a_round_is_picked(classified, classif
     assert rows(classified, "SELECT DISTINCT sample FROM wvsdb.splits") == [("train",)]
 
 
+def test_a_model_that_would_forget_classes_is_not_promoted(classified, classified_url, capsys):
+    start_round(classified, 5)
+    for source_id in range(1, 41):
+        labelling.label(classified, source_id, ("EA", "RRAB")[source_id % 2])
+    labelling.undo(
+        classified, scalar(classified, "SELECT min(source_id) FROM wvsdb.catalog WHERE p_cep > 0.5")
+    )
+    starter = models.current(classified)
+    assert run(["review", "close", "--promote", "--jobs", "1", "--url", classified_url]) == 1
+    assert "too few labels to learn CEP" in capsys.readouterr().err
+    assert models.current(classified) == starter
+
+
 def test_a_class_left_out_is_picked_defined_and_learnt(conn, database_url, tmp_path, capsys):
     design = FieldDesign(classes=["EA", "RRAB", "DCEP"], span="neowise", min_signal_to_noise=40)
     field = write_field(tmp_path / "field", 210, seed=1, design=design)

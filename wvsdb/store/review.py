@@ -90,6 +90,13 @@ def classes_from_people(conn: Connection) -> list[str]:
     return [row[0] for row in conn.execute(query)]
 
 
+def classes_in_use_beyond(conn: Connection, classes: Sequence[str]) -> dict[str, int]:
+    """The other classes that a model has given to stars, with their numbers."""
+    query = """SELECT class, count(*) FROM wvsdb.current_results
+        WHERE class_origin = 'model' AND class <> 'unknown' AND class <> ALL (%s) GROUP BY 1 ORDER BY 2 DESC, 1"""
+    return dict(conn.execute(query, [list(classes)]).fetchall())
+
+
 def label_confident_stars(conn: Connection, min_probability: float, most_a_class: int) -> int:
     """Add the current model's surest classes as labels of kind `model`; gives their number."""
     return conn.execute(

@@ -122,6 +122,17 @@ def close_round(
     )
 
 
+def promote_unless_narrower(conn: Connection, model: Model) -> None:
+    """The comparison covers only the new model's classes, so it cannot show the harm of forgetting one."""
+    if lost := review.classes_in_use_beyond(conn, model.classes):
+        raise InputError(
+            f"{model.name} was not promoted: it has too few labels to learn {', '.join(lost)}, and would put "
+            f"the {sum(lost.values()):,} stars that are so classified in other classes. Label more of those, "
+            f"or run `wvsdb models promote {model.name}`."
+        )
+    models.promote(conn, model.name)
+
+
 def clusters_of_unknowns(conn: Connection) -> list[tuple[object, ...]]:
     """Rows of `CLUSTER_COLUMNS`: groups of alike, unlabelled stars that the model finds anomalous."""
     from wvsdb.science.learning.clusters import find_clusters
