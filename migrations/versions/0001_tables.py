@@ -712,7 +712,11 @@ def upgrade() -> None:
         schema="wvsdb",
     )
     op.create_index(
-        op.f("source_aliases_alias_key_idx"), "source_aliases", ["alias_key"], unique=False, schema="wvsdb"
+        op.f("source_aliases_alias_key_dataset_idx"),
+        "source_aliases",
+        ["alias_key", "dataset"],
+        unique=False,
+        schema="wvsdb",
     )
     op.create_table(
         "source_redirects",

@@ -202,9 +202,10 @@ def test_a_bad_file_leaves_nothing_and_the_others_load(conn, tmp_path):
     assert scalar(conn, "SELECT count(*) FROM wvsdb.ingested_files") == 2
 
 
-def test_an_impossible_row_is_set_aside_and_counted(conn, tmp_path):
+@pytest.mark.parametrize("mjd", [-2409998.5, 9999.0])
+def test_an_impossible_row_is_set_aside_and_counted(conn, tmp_path, mjd):
     table = wise_rows()
-    table.loc[3, "mjd"] = -2409998.5
+    table.loc[3, "mjd"] = mjd
     [report] = load(conn, save(tmp_path / "a.csv", table))
     assert counts(conn) == (1, 29)
     assert list(scalar(conn, "SELECT set_aside FROM wvsdb.ingested_files").values()) == [1]
@@ -334,3 +335,14 @@ def test_many_small_files_at_once_are_as_one_after_another(clone_database, tmp_p
             outcomes.append((reports, sorted(rows(conn, query)), counts(conn)[0]))
     assert outcomes[0] == outcomes[1]
     assert outcomes[0][2] == 6
+
+
+def test_an_id_that_many_data_sets_use_still_finds_its_own_source(conn, tmp_path):
+    def part(number, frames):
+        table = wise_rows(None, mag=10 + number / 10, frames=frames, object_id=1)
+        return save(tmp_path / str(number) / f"{frames.start}.csv", table)
+
+    load(
+        conn, *(part(number, range(5)) for number in range(25)), part(24, range(5, 10)), part(9, range(5, 10))
+    )
+    assert counts(conn) == (25, 27 * 5)

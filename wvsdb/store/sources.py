@@ -11,6 +11,7 @@ from wvsdb.store.connection import Connection, copy_rows
 
 _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _COPY_TRAILER = struct.pack(">h", -1)
+_MOST_NAMESAKES = 20
 _SERIES_PER_WRITE = 128  # small enough that the server stores one part while the next is encoded
 
 
@@ -68,13 +69,23 @@ def find_neighbours(conn: Connection, curves: Sequence[LightCurve], radius_arcse
     return [Neighbour(*row) for row in rows]
 
 
-def find_namesakes(conn: Connection, curves: Sequence[LightCurve]) -> list[Namesake]:
+def find_namesakes(conn: Connection, curves: Sequence[LightCurve], datasets: Sequence[str]) -> list[Namesake]:
+    """All in each curve's own data set, and some others: a name such as `lightcurve` may have thousands."""
     rows = conn.execute(
-        """SELECT c.number - 1, a.source_id, a.dataset, a.alias, s.ra IS NOT NULL
-        FROM unnest(%b::text[], %b::text[]) WITH ORDINALITY AS c(object_id, name, number)
-        JOIN wvsdb.source_aliases AS a ON a.alias_key = ANY (ARRAY[wvsdb.name_key(c.object_id), wvsdb.name_key(c.name)])
-        JOIN wvsdb.sources AS s USING (source_id)""",
-        [[curve.object_id for curve in curves], [curve.name for curve in curves]],
+        """SELECT DISTINCT c.number - 1, a.source_id, a.dataset, a.alias,
+            (SELECT ra IS NOT NULL FROM wvsdb.sources AS s WHERE s.source_id = a.source_id)
+        FROM unnest(%b::text[], %b::text[], %b::text[]) WITH ORDINALITY AS c(object_id, name, dataset, number),
+            LATERAL (SELECT DISTINCT wvsdb.name_key(word) AS key FROM unnest(ARRAY[object_id, name]) AS word) AS k,
+            LATERAL (
+                (SELECT * FROM wvsdb.source_aliases WHERE alias_key = k.key AND dataset = c.dataset)
+                UNION ALL (SELECT * FROM wvsdb.source_aliases WHERE alias_key = k.key LIMIT %s)
+            ) AS a""",
+        [
+            [curve.object_id for curve in curves],
+            [curve.name for curve in curves],
+            list(datasets),
+            _MOST_NAMESAKES,
+        ],
     )
     return [Namesake(*row) for row in rows]
 

@@ -8,7 +8,6 @@ import numpy as np
 from wvsdb.columns import Row
 from wvsdb.plots import star_numbers
 from wvsdb.plots.star_numbers import PHASE_RANGE, Envelope, Periodogram
-from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.curve import Band, PreparedCurve
 from wvsdb.science.periods import FoldedFit, PeriodSolution, solve_periods
 from wvsdb.science.periods.gls import MIN_TIMES, varies
@@ -57,7 +56,7 @@ def draw_curves(
         fits = _fits_at(curve, solution, period, float(np.ptp(bands[0].time)))
         epoch = fits[0].epoch if fits[0] else float(bands[0].time[bands[0].mag.argmax()])
         if star["epoch_bjd"] and period == own_period:
-            epoch = star["epoch_bjd"] - JD_MINUS_MJD
+            epoch = star["epoch_bjd"] - curve.zero_jd
         folds = [_fold(band, slot, fits[slot], period, epoch) for slot, band in enumerate(drawn)]
 
     found = None

@@ -49,7 +49,7 @@ def identify(conn: Connection, arrivals: Sequence[Arrival]) -> list[list[int]]:
     """For each curve, the sources that are the same star, oldest first: none, one, or several to merge."""
     curves = [curve for curve, _ in arrivals]
     neighbours = sources.find_neighbours(conn, curves, SAME_ID_RADIUS_ARCSEC)
-    namesakes = sources.find_namesakes(conn, curves)
+    namesakes = sources.find_namesakes(conn, curves, [load.dataset for _, load in arrivals])
     ids = [(load.dataset, load.id_of(curve)) for curve, load in arrivals]
     same_id = {
         (each.index, each.source_id) for each in namesakes if (each.dataset, each.alias) == ids[each.index]

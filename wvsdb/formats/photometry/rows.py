@@ -184,11 +184,11 @@ def _measured(chunk: Chunk, magnitudes: Magnitudes) -> tuple[Floats, Floats]:
         if numbers is None:
             return np.full(chunk.n_rows, np.nan)
         numbers = numbers / 1000 if columns[0].unit == "mmag" else numbers
-        return np.where(abs(numbers) < limit, numbers, np.nan)
+        return np.where((abs(numbers) < limit) & (numbers != -9.999) & (numbers != -9.99), numbers, np.nan)
 
     return plausible(magnitudes.mag, LARGEST_MAG), plausible(magnitudes.err, LARGEST_ERR_MAG)
 
 
 def _is_impossible_time(mjd: Floats) -> Mask:
-    are_true_mjds = 2 * np.count_nonzero(mjd > EARLIEST_TRUE_MJD) > len(mjd)
-    return (mjd > LATEST_MJD) | (mjd < (EARLIEST_TRUE_MJD / 2 if are_true_mjds else 0))
+    are_true_mjds = 2 * np.count_nonzero(mjd > 2 * EARLIEST_TRUE_MJD) > len(mjd)
+    return (mjd > LATEST_MJD) | (mjd < (EARLIEST_TRUE_MJD if are_true_mjds else 0))

@@ -33,7 +33,8 @@ source_aliases = sa.Table(
     shared("source_id", sa.ForeignKey("sources.source_id"), primary_key=True),
     column("dataset", str, "The data set in which the alias is an id; empty for a name.", primary_key=True),
     column("alias", str, "The id or name, as the file gave it.", primary_key=True),
-    column("alias_key", str, "The alias as `wvsdb.name_key` simplifies it for look-up.", index=True),
+    column("alias_key", str, "The alias as `wvsdb.name_key` simplifies it for look-up."),
+    sa.Index(None, "alias_key", "dataset"),
     comment="Every id and name under which a source was ingested.",
 )
 
