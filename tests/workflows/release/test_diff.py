@@ -1,4 +1,5 @@
 import json
+import math
 from collections import Counter
 
 import psycopg
@@ -109,7 +110,17 @@ def test_more_photometry(conn, simulated_field):
     a, b = members(conn, "A"), members(conn, "B")
     moved = {key for key in a.keys() & b.keys() if a[key]["period_days"] != b[key]["period_days"]}
     assert moved <= changes(conn, sigma=0).keys()
-    assert moved - changes(conn).keys(), "a period refined within its uncertainty is not new"
+    shifts = {
+        key: abs(a[key]["period_days"] - b[key]["period_days"]) / math.hypot(*errors)
+        for key in moved
+        if all(errors := [each[key]["period_err_days"] for each in (a, b)])
+        and all(a[key][column] == b[key][column] for column in ("class", "subclass"))
+    }
+    least = min(shifts, key=shifts.get)
+    assert least in changes(conn, sigma=0.99 * shifts[least])
+    assert least not in changes(conn, sigma=1.01 * shifts[least]), (
+        "a period within its uncertainty is not new"
+    )
 
 
 def test_a_persons_edits_are_told_from_a_new_model_that_came_with_them(classified):
