@@ -9,7 +9,7 @@ demo: setup
 	$(BIN)/wvsdb demo
 
 test: .venv/.dev setup
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 $(PYTEST_ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -65,15 +65,16 @@ class Stars:
         return np.array([ANOMALOUS in each.flags for each in decide(model, self.measurements[chosen])])
 
 
-def by_review(stars, model, pool, seed):
+def by_review(stars, model, known, pool, seed):
+    newcomers = model.inputs(stars.measurements[known[~np.isin(stars.classes[known], model.classes)]])
     pool = pool[stars.is_clear[pool]]
     picks = pick_batch(
-        model, model.inputs(stars.measurements[pool]), stars.is_anomalous(model, pool), BATCH, seed
+        model, model.inputs(stars.measurements[pool]), stars.is_anomalous(model, pool), BATCH, seed, newcomers
     )
     return pool[[pick.index for pick in picks]]
 
 
-def by_least_confidence(stars, model, pool, seed):
+def by_least_confidence(stars, model, known, pool, seed):
     return pool[np.argsort(stars.probabilities(model, pool).max(axis=1))[:BATCH]]
 
 
@@ -82,7 +83,7 @@ def rounds(stars, known, pool, picker, seed, n_rounds=N_ROUNDS):
     for number in range(n_rounds + 1):
         yield (model := stars.train(known, seed)), known
         if number < n_rounds:
-            picked = picker(stars, model, pool, seed + number)
+            picked = picker(stars, model, known, pool, seed + number)
             known, pool = np.r_[known, picked], np.setdiff1d(pool, picked)
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ os.environ.pop("WVSDB_URL", None)
 # Nor a real archive: with no stand-in named, these are refused before any connection is made.
 for variable in ("WVSDB_IRSA_URL", "WVSDB_RESOLVER_URL", "WVSDB_S3_URL"):
     os.environ[variable] = "no-stand-in"
+
+# A shell starts background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

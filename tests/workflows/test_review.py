@@ -10,7 +10,7 @@ from tests.support import load, records, rows
 from wvsdb.cli import run
 from wvsdb.errors import InputError
 from wvsdb.science.features import FEATURE_INDEX, FEATURES
-from wvsdb.science.learning.active import ANOMALOUS, UNCERTAIN, pick_batch
+from wvsdb.science.learning.active import ANOMALOUS, FOLLOW_UP, UNCERTAIN, pick_batch
 from wvsdb.science.learning.clusters import find_clusters
 from wvsdb.science.learning.recipe import Recipe
 from wvsdb.science.simulate.field import FieldDesign
@@ -36,6 +36,15 @@ def test_a_batch_is_spread_out_and_visits_a_crowd_of_strangers():
     assert is_anomalous[[pick.index for pick in picks if pick.reason == ANOMALOUS]].all()
     assert is_anomalous[[pick.index for pick in picks]].any()
     assert sorted(pick.index for pick in pick_batch(model, pool[:3], is_anomalous[:3], 10)) == [0, 1, 2]
+
+
+def test_stars_like_those_of_a_new_class_are_followed_up():
+    model = starter_model()
+    pool = model.matrix[:300].copy()
+    pool[:20, :20] = pool[0, :20] + 1000  # a kind of star that the model has never seen
+    picks = pick_batch(model, pool[2:], np.zeros(298, bool), 10, newcomers=pool[:2])
+    followed = [pick.index for pick in picks if pick.reason == FOLLOW_UP]
+    assert (len(followed), max(followed) < 18) == (3, True)
 
 
 def test_clusters_are_found_among_scattered_stars():

@@ -97,6 +97,19 @@ def classes_in_use_beyond(conn: Connection, classes: Sequence[str]) -> dict[str,
     return dict(conn.execute(query, [list(classes)]).fetchall())
 
 
+def newcomers(conn: Connection, known_classes: Sequence[str]) -> list[int]:
+    """The latest stars to which people have given a class that is not one of these. None is a test star."""
+    query = """SELECT source_id FROM wvsdb.source_labels AS l JOIN wvsdb.classes AS k ON k.code = l.label
+        WHERE by_person AND coalesce(k.parent, k.code) <> ALL (%s)
+            AND NOT EXISTS (SELECT FROM wvsdb.splits AS s WHERE s.source_id = l.source_id AND sample = 'test')
+        ORDER BY label_id DESC LIMIT 100"""
+    return [row[0] for row in conn.execute(query, [list(known_classes)])]
+
+
+def picked_ids(conn: Connection) -> set[int]:
+    return {row[0] for row in conn.execute("SELECT wvsdb.resolve(source_id) FROM wvsdb.review_picks")}
+
+
 def label_confident_stars(conn: Connection, min_probability: float, most_a_class: int) -> int:
     """Add the current model's surest classes as labels of kind `model`; gives their number."""
     return conn.execute(
@@ -109,6 +122,9 @@ def label_confident_stars(conn: Connection, min_probability: float, most_a_class
                 AND NOT r.flags && '{{stale,blended,contaminated,sparse,mostly_cut}}' AND {_IS_OPEN}
                 AND NOT EXISTS (SELECT FROM wvsdb.label_matches AS m WHERE m.source_id = r.source_id)
         ) AS sure
-        WHERE place <= %s""",
+        -- A close that was cut short has added its labels already.
+        WHERE place <= %s AND NOT EXISTS (
+            SELECT FROM wvsdb.labels AS l JOIN wvsdb.review_rounds ON closed_at IS NULL
+            WHERE l.kind = 'model' AND l.created_at > opened_at)""",
         [min_probability, most_a_class],
     ).rowcount

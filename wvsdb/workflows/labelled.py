@@ -9,7 +9,7 @@ from wvsdb.science.classes import top_level
 from wvsdb.science.classification import Model
 from wvsdb.science.classification.decision import TOO_FEW_POINTS
 from wvsdb.science.learning.evaluation import LabelledStar
-from wvsdb.store import models, samples
+from wvsdb.store import models, review, samples
 from wvsdb.store.connection import Connection, fetcher, scalar
 from wvsdb.store.reading import read_measurements
 from wvsdb.store.samples import BOTH, TEST, SampleStar
@@ -76,10 +76,11 @@ def held_out_stars(conn: Connection, model: Model) -> list[SampleStar]:
     if stars := recorded_stars(conn, model, TEST):
         sides = samples.read_sides(conn)
         return [star for star in stars if sides.get(star.source_id) != BOTH]
-    trained_on = {star.source_id for star in recorded_stars(conn, model, samples.TRAIN)}
+    # A round of review picks stars for being hard, which would bias a test.
+    unfit = {star.source_id for star in recorded_stars(conn, model, samples.TRAIN)} | review.picked_ids(conn)
     stars = truth_stars(conn, paper=False, classes=model.classes)
     return unseen_by(
-        model, [star for star in stars if star.source_id not in trained_on and not star.model_labelled]
+        model, [star for star in stars if star.source_id not in unfit and not star.model_labelled]
     )
 
 

@@ -15,7 +15,7 @@ from wvsdb.science.forest.trees import as_inputs
 from wvsdb.science.learning.active import can_be_judged, pick_batch
 from wvsdb.store import labelling, models, review
 from wvsdb.store.connection import Connection, fetcher, scalar
-from wvsdb.store.reading import read_model
+from wvsdb.store.reading import read_measurements, read_model
 from wvsdb.workflows.models import Comparison, compare
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,10 @@ def start_round(conn: Connection, size: int = 50) -> int:
         model = read_model(fetcher(conn), review.last_model(conn))
         source_ids, inputs, is_anomalous = _read_pool(conn, model)
         seed = scalar(conn, "SELECT count(*) FROM wvsdb.review_rounds")
-        picks = pick_batch(model, inputs, is_anomalous, size, seed)
+        newcomers = read_measurements(fetcher(conn), review.newcomers(conn, model.classes)).values()
+        picks = pick_batch(
+            model, inputs, is_anomalous, size, seed, model.inputs([n.measurement for n in newcomers])
+        )
         return review.add_round(
             conn, model.name, len(inputs), [(int(source_ids[p.index]), p.reason) for p in picks]
         )

@@ -16,16 +16,19 @@ from numpy.typing import NDArray
 from wvsdb.science.arrays import Floats, Floats32, Ints, Mask
 from wvsdb.science.classification import Model
 from wvsdb.science.features import FEATURE_INDEX
+from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.forest.trees import Forest
 
 UNCERTAIN, UNCOVERED, ANOMALOUS = "uncertain", "unlike the training set", "anomalous"
 MIN_VARIABILITY_SIGMA = 4.0
+FOLLOW_UP = "like a new class"
 SURE_PROBABILITY = 0.99  # from here, a star is not picked as uncertain
 
 _TREES = 128  # as many as measure a proximity well enough
 _CROWD_STARS = 100_000  # a random sample this large stands for the pool
 _CANDIDATES = 5000
 _BLOCK_STARS = 16_384
+_TURNS = {1: FOLLOW_UP, 3: ANOMALOUS, 5: FOLLOW_UP, 7: UNCOVERED, 9: FOLLOW_UP}  # of every ten picks
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,11 +44,19 @@ def can_be_judged(values: Floats) -> Mask:
     return clear
 
 
-def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed: int = 0) -> list[Pick]:
+def pick_batch(
+    model: Model,
+    pool: Floats32,
+    is_anomalous: Mask,
+    size: int,
+    seed: int = 0,
+    newcomers: Floats32 | None = None,
+) -> list[Pick]:
     """Up to `size` stars of `pool`, the model's inputs, picked one by one as if each were then labelled.
 
     Most have the highest S2, weighted by how close the star's own vote is. A tenth have the highest S1, and a tenth the
     highest S1 among anomalous stars, counting only those: a crowd of them may be a new class.
+    Given `newcomers`, labelled stars of classes too small for the model to know, three tenths are like them.
     """
     if not len(pool):
         return []
@@ -58,11 +69,15 @@ def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed
 
     everyone, strangers = np.arange(len(pool)), np.flatnonzero(is_anomalous)
     crowd, strange_crowd = sample(everyone, _CROWD_STARS), sample(strangers, _CROWD_STARS)
+    # Most stars of a new class are anomalous, and few others are.
+    likeness = _likeness(model, pool, newcomers, seed) * np.where(is_anomalous, 1, 0.1)
+    alike = np.flatnonzero(likeness)
     n_candidates = max(_CANDIDATES, size)
     candidates = np.unique(
         np.concatenate(
             [
                 np.argsort(lead, kind="stable")[:n_candidates],
+                alike[np.argsort(-likeness[alike], kind="stable")[:size]],
                 sample(everyone, _CANDIDATES),
                 sample(strangers, _CANDIDATES),
             ]
@@ -88,9 +103,21 @@ def pick_batch(model: Model, pool: Floats32, is_anomalous: Mask, size: int, seed
     gains = {
         UNCERTAIN: doubt_nearby * (1 - lead[candidates]) ** 2 * is_unsure,
         UNCOVERED: density,
+        FOLLOW_UP: likeness[candidates],
         ANOMALOUS: strange_density * is_anomalous[candidates],
     }
     return [Pick(int(candidates[place]), reason) for place, reason in _greedy(leaves, gains, taught, size)]
+
+
+def _likeness(model: Model, pool: Floats32, newcomers: Floats32 | None, seed: int) -> Floats:
+    """The votes for the newcomers of a small forest that tells them from the model's training stars."""
+    if newcomers is None or not len(newcomers):
+        return np.zeros(len(pool))
+    others = model.matrix[:: 1 + len(model.matrix) // _CANDIDATES]
+    matrix = np.concatenate([others, newcomers.repeat(5, axis=0)])  # so that every tree sees each of them
+    targets = (np.arange(len(matrix)) >= len(others)).astype(np.int64)
+    forest = grow_forest(matrix, targets, 2, n_trees=_TREES, m_try=model.m_try, seed=seed)
+    return forest.votes(pool)[:, 1] / _TREES
 
 
 def _doubts(model: Model, forest: Forest, pool: Floats32) -> tuple[Floats, Floats]:
@@ -109,9 +136,9 @@ def _greedy(
     picks: list[tuple[int, str]] = []
     untaught, is_free = np.ones(len(taught)), np.ones(len(taught), bool)
     for number in range(min(size, len(taught))):
-        turn = {3: ANOMALOUS, 7: UNCOVERED}.get(number % 10, UNCERTAIN)
+        turn = _TURNS.get(number % 10, UNCERTAIN)
         reason = next((each for each in (turn, UNCERTAIN) if (gains[each] * untaught).any()), UNCOVERED)
-        score = gains[reason] * untaught / (1 + taught)
+        score = gains[reason] * untaught / (1 + taught) if reason != FOLLOW_UP else gains[reason]
         place = int(np.argmax(np.where(is_free, score, -1)))
         proximity = (leaves == leaves[:, place, None]).mean(axis=0)
         taught = taught + proximity

@@ -36,8 +36,10 @@ def find_clusters(values: Floats) -> list[Ints]:
     for stars in (np.flatnonzero(has_period), np.flatnonzero(~has_period)):
         if len(stars) < MIN_CLUSTER_STARS:
             continue
-        finder = HDBSCAN(max(MIN_CLUSTER_STARS, len(stars) // 50), allow_single_cluster=True, copy=True)
-        found = finder.fit_predict(points[stars])
+        size = max(MIN_CLUSTER_STARS, len(stars) // 50)
+        found = HDBSCAN(size, min_samples=3, copy=True).fit_predict(points[stars])
+        if found.max() < 0:  # no parts stand out, so the whole may be one group
+            found = HDBSCAN(size, allow_single_cluster=True, copy=True).fit_predict(points[stars])
         for number in range(found.max() + 1):
             members = stars[found == number]
             offsets = points[members] - np.median(points[members], axis=0)

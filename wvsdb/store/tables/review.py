@@ -38,7 +38,7 @@ review_picks = sa.Table(
     column("round_id", int, "Key of the round.", sa.ForeignKey(_ROUND), primary_key=True),
     column("place", int, "The order in which it was picked, from 1.", primary_key=True),
     shared("source_id"),
-    column("reason", str, "Why: `uncertain`, `unlike the training set` or `anomalous`."),
+    column("reason", str, "Why: `uncertain`, `unlike the training set`, `anomalous` or `like a new class`."),
     comment="The stars that each round picked; read them through `review_queue`.",
 )
 
