@@ -7,6 +7,7 @@ import argparse
 import csv
 from collections import Counter
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from wvsdb.science.classification import decide
 from wvsdb.science.features import EXTENDED_FEATURES, PAPER_FEATURES
 from wvsdb.science.learning import train_model
 from wvsdb.science.simulate.field import FieldDesign, simulate_field, simulate_star
+from wvsdb.science.simulate.photometry import Columns
 from wvsdb.science.simulate.training import training_star
 from wvsdb.starter import starter_model
 from wvsdb.workflows.analysis import measure_curves
@@ -225,12 +227,11 @@ def simulated_stars(model, n_stars=6000):
     places = np.array([model.classes.index(code) for code in truth[rated]])
     report("expected calibration error", f"{calibration_error(probabilities, places):.4f}", "at most 0.02")
     leave_out_cepheids(measurements, labels)
-    for span in ("full", "2010"):
-        noise = decide(
-            model, measured_simulation(simulate_field(n_stars // 4, SEED, FieldDesign(["CST"], span)))[0]
-        )
+    for span, has_flags in product(("full", "2010"), (True, False)):
+        design = FieldDesign(["CST"], span, Columns(has_flags))
+        noise = decide(model, measured_simulation(simulate_field(n_stars // 4, SEED, design))[0])
         report(
-            f"constants, span {span}: given a periodic class",
+            f"constants, span {span}, {'with' if has_flags else 'no'} flags: given a periodic class",
             share([each.class_code in model.periodic_classes for each in noise]),
         )
         report(

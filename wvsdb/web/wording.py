@@ -19,6 +19,7 @@ FLAG_MEANINGS = {
     "too_few_points": "Too few usable points to classify.",
     "untrained_survey": "The model was not trained for this survey or these bands.",
     "not_variable": "No sign that it varies.",
+    "unproven_eclipse": "Its dips have no period, and may be bad frames.",
     "anomalous": "Unlike the model's training stars.",
     "below_threshold": "The likeliest class is below its threshold.",
     "period_from_class": "The period was doubled or halved to agree with the class.",

@@ -19,9 +19,17 @@ from wvsdb.science.lightcurve.curve import WISE
 TOO_FEW_POINTS = "too_few_points"
 UNTRAINED_SURVEY = "untrained_survey"
 NOT_VARIABLE = "not_variable"
+UNPROVEN_ECLIPSE = "unproven_eclipse"
 ANOMALOUS = "anomalous"
 BELOW_THRESHOLD = "below_threshold"
-UNKNOWN_REASONS = (TOO_FEW_POINTS, UNTRAINED_SURVEY, NOT_VARIABLE, ANOMALOUS, BELOW_THRESHOLD)
+UNKNOWN_REASONS = (
+    TOO_FEW_POINTS,
+    UNTRAINED_SURVEY,
+    NOT_VARIABLE,
+    UNPROVEN_ECLIPSE,
+    ANOMALOUS,
+    BELOW_THRESHOLD,
+)
 
 SIMULATED_MODEL = "simulated_model"
 PERIOD_FROM_CLASS = "period_from_class"
@@ -31,6 +39,7 @@ PERIOD_FROM_CLASS = "period_from_class"
 MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
 # WISE's scans repeat every second orbit, and so do their faults. A period there is no proof of variation.
 _TWO_ORBITS_DAYS = (0.125, 0.137)
+MIN_ECLIPSE_FRAMES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,4 +156,14 @@ def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
     )
     has_period = measurement.period_verdict != "none" and not is_scan_pattern
     varies = has_period or measurement["variability_sigma"] >= least_sigma
-    return NOT_VARIABLE if code in model.periodic_classes and not varies else None
+    if code in model.periodic_classes and not varies:
+        return NOT_VARIABLE
+    return UNPROVEN_ECLIPSE if code == "EA" and _may_be_bad_frames(measurement) else None
+
+
+def _may_be_bad_frames(measurement: Measurement) -> bool:
+    """WISE's smeared frames dim both bands as eclipses do. Only a sparse curve has an excuse for no period."""
+    if not measurement.system.startswith(WISE) or measurement.period_verdict != "none":
+        return False
+    n_faint = measurement["faint_share"] * measurement["n_epochs"]
+    return not ("sparse" in measurement.flags and n_faint > MIN_ECLIPSE_FRAMES - 0.5)
