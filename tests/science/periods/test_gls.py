@@ -12,6 +12,7 @@ from wvsdb.errors import InputError
 from wvsdb.formats import read
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.science.periods import gls_peak, scan
+from wvsdb.science.periods.checks import checked_band
 
 
 def assert_astropys_peak(time, mag, err, min_period=0.126, max_period=10):
@@ -90,6 +91,7 @@ def test_input_forms_give_one_answer(curve):
         (time + 2400000.5, mag, err),
         (Time(time, format="mjd"), mag * units.mag, err * units.mag),
         (time * 24 * units.hour, mag, err, 0.126 * 24 * units.hour, 10),
+        (time, mag * 1000 * units.mmag, err * 1000 * units.mmag),
         (padded[0], [*mag, None], padded[2]),
         (padded[0], padded[1], np.append(err, np.nan)),
         (padded[0], MaskedColumn(padded[1], mask=padded[0] == 1), padded[2]),
@@ -100,10 +102,15 @@ def test_input_forms_give_one_answer(curve):
         assert gls_peak(*form)[:2] == pytest.approx(expected[:2], rel=1e-7)
 
 
+def test_millimagnitudes_become_magnitudes():
+    _, mag, err = checked_band([1, 2], [11_000, 11_500] * units.mmag, 20 * units.mmag)
+    assert (mag.tolist(), err.tolist()) == ([11, 11.5], [0.02, 0.02])
+
+
 def test_missing_errors_mean_equal_weights(curve):
     time, mag, _ = curve
     expected = gls_peak(time, mag, np.full(len(time), 0.3))
-    for err in (None, 0.1, np.full(len(time), np.nan)):
+    for err in (None, 0.1, np.float32(0.1), 20 * units.mmag, np.full(len(time), np.nan)):
         assert gls_peak(time, mag, err)[:2] == pytest.approx(expected[:2])
 
 

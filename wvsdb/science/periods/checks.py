@@ -29,6 +29,8 @@ def _column(values: ArrayLike, name: str, unit: str | None = None) -> Floats:
         column = np.array(values, np.float64)
         if unit and getattr(values, "unit", None):
             column *= values.unit.to(unit)  # type: ignore[union-attr]
+        elif str(getattr(values, "unit", "")) == "mmag":  # the priors on amplitude are in magnitudes
+            column /= 1000
     except (TypeError, ValueError) as error:
         wanted = "numbers in days, such as MJD," if unit else "numbers,"
         raise InputError(f"`{name}` must hold {wanted} and cannot be read so: {error}.") from error
@@ -58,8 +60,8 @@ def checked_band(
     time, mag = _column(time, f"time{suffix}", "day"), _column(mag, f"mag{suffix}")
     if err is None:
         err = np.ones(len(mag))
-    elif isinstance(err, int | float):
-        err = np.full(len(mag), err, np.float64)
+    elif isinstance(err, int | float) or getattr(err, "ndim", None) == 0:
+        err = np.full(len(mag), _column(np.atleast_1d(err), f"err{suffix}")[0])
     else:
         err = _column(err, f"err{suffix}")
     if not len(time) == len(mag) == len(err):
