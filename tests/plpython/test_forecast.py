@@ -51,6 +51,19 @@ def test_sql_python_and_the_command_give_one_forecast_of_a_stored_star(classifie
     assert float(printed.stdout.splitlines()[1].split(",")[5]) == pytest.approx(rows[0]["mag"], abs=1e-9)
 
 
+def test_no_eclipse_is_forecast_from_a_period_that_a_person_has_overruled(classified):
+    source_id, _ = secure_star(classified)
+    query = "SELECT count(*) FROM wvsdb.next_events(%s, '2027-03-01', 3, %s)"
+    label = (
+        "INSERT INTO wvsdb.labels (source_id, period_days) "
+        "SELECT source_id, period_days * 1.37 FROM wvsdb.catalog WHERE source_id = %s"
+    )
+    with classified.transaction(force_rollback=True):
+        classified.execute(label, [source_id])
+        assert classified.execute(query, [source_id, None]).fetchone() == (0,)
+        assert classified.execute(query, [source_id, 61_000]).fetchone() == (3,)
+
+
 def test_sql_forecasts_arrays_as_python_does(conn):
     time, flux, period = periodic("sine", 0, 600)
     flux[5] = np.nan

@@ -111,6 +111,12 @@ def forecast_source(fetch: Fetch, source: int | str, question: Question) -> Fore
         raise InputError(f"There is no source {source!r}.")
     if len(ids) > 1:
         raise InputError(f"Several sources are called {source!r}. Give one of their ids: {ids[:10]}.")
+    if question.origin is None:  # a person may have seen later data
+        query = (
+            "SELECT period_days FROM wvsdb.catalog WHERE source_id = $1::bigint AND period_origin <> 'model'"
+        )
+        for (period_days,) in fetch(query, ids):
+            question = replace(question, request=replace(question.request, given_period_days=period_days))
     return forecast_star(read_curves(fetch, ids)[ids[0]].curve, question)
 
 

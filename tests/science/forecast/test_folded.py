@@ -48,6 +48,22 @@ def test_eclipses_and_magnitudes_are_forecast_within_their_errors():
     assert result.skill.beats_baselines
 
 
+def test_a_given_period_settles_an_alias():
+    mjd = wise_cadence(np.random.default_rng(0), RA, DEC, "2010").mjd
+    mag = 11 - 0.2 * np.cos(2 * np.pi * (CLOCK.from_utc_mjd(mjd) - EPOCH) / 0.56) + NOISE[: len(mjd)]
+    short = light_curve(mjd, mag, np.full(len(mjd), 0.02), ra_deg=RA, dec_deg=DEC)
+    assert forecast_curve(short, Request(), mjd[-1]).events == ()
+    result = forecast_curve(short, Request(given_period_days=0.56), mjd[-1])
+    cycles = [(event.time - EPOCH) / 0.56 for event in result.events if event.kind == "maximum"]
+    assert len(cycles) == 5
+    assert cycles == pytest.approx(np.round(cycles), abs=0.06)
+
+
+@pytest.mark.parametrize("given_days", [1e-9, 1e9])
+def test_a_given_period_that_cannot_be_searched_gives_no_events(given_days):
+    assert forecast_curve(curve(algol(MJD)), Request(given_period_days=given_days), NOW).events == ()
+
+
 def test_utc_agrees_with_astropy():
     mjd = np.array([58_000.2, 58_090.7, 58_180.1])
     with iers.conf.set_temp("auto_download", False), iers.conf.set_temp("auto_max_age", None):

@@ -37,7 +37,8 @@ def forecast_fold(curve: PreparedCurve, request: Request, is_barycentric: bool) 
         raise InputError(
             f"The star has {len(band.time)} usable points to learn from; a forecast needs {MIN_POINTS}."
         )
-    star, folds = Star(curve), _folds(curve, request.level)
+    given_days = request.given_period_days
+    star, folds = Star(curve, given_days), _folds(curve, request.level, given_days)
     solution = star.solution
     after = band.time[-1] if request.after is None else request.after
     events = star.events(after, request.n_events, 0.0 if is_barycentric else _NO_POSITION_ERR_DAYS)
@@ -64,7 +65,7 @@ def forecast_fold(curve: PreparedCurve, request: Request, is_barycentric: bool) 
         skill=skill,
         history=History(band.time, band.mag, np.ones(len(band.time), bool)),
         trials=trials,
-        notes=_notes(star, len(events) < request.n_events, is_barycentric),
+        notes=_given_notes(star, given_days) + _notes(star, len(events) < request.n_events, is_barycentric),
     )
 
 
@@ -76,14 +77,14 @@ def _until(curve: PreparedCurve, time: float) -> PreparedCurve:
     return replace(curve, first=cut(curve.first), second=curve.second and cut(curve.second))
 
 
-def _folds(curve: PreparedCurve, level: float) -> list[_Fold]:
+def _folds(curve: PreparedCurve, level: float, given_days: float | None) -> list[_Fold]:
     """Each of the last years, or tenths of a short curve, as forecast from what came before it."""
     band, folds = curve.first, []
     fold_days = min(_YEAR_DAYS, np.ptp(band.time) / _MIN_FOLDS_A_SPAN)
     edges = np.searchsorted(band.time, band.time[-1] - fold_days * np.arange(_N_FOLDS, -1, -1), "right")
     for start, end in itertools.pairwise(edges):
         if MIN_POINTS <= start < end:
-            star, time = Star(_until(curve, band.time[start - 1])), band.time[start:end]
+            star, time = Star(_until(curve, band.time[start - 1]), given_days), band.time[start:end]
             track, without_trees = star.track(0, time, level)
             folds.append(
                 _Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time))
@@ -145,6 +146,18 @@ def _scored(folds: list[_Fold], level: float) -> tuple[Skill, Trials]:
         coverage=float(np.mean((track.lower <= truth) & (truth <= track.upper))),
     )
     return skill, Trials("from the data before it", track, truth)
+
+
+def _given_notes(star: Star, given_days: float | None) -> tuple[str, ...]:
+    if given_days is None:
+        return ()
+    note = f"A person set the period to {given_days:.8g} d, so only that was tried, in the back-test too."
+    if abs(math.log2(star.solution.period / given_days)) > 0.5:
+        note += (
+            f" The data fold only at {star.solution.period:.8g} d. The times hold either way, but primary and "
+            "secondary eclipses, or a binary and a pulsator, cannot be told apart."
+        )
+    return (note,)
 
 
 def _notes(star: Star, lacks_events: bool, is_barycentric: bool) -> tuple[str, ...]:

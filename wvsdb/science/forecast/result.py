@@ -30,6 +30,7 @@ class Request:
     level: float = 0.9  # of the intervals
     after: float | None = None  # when the events, and the default times of a fold, begin
     n_events: int = 10
+    given_period_days: float | None = None  # a person's, which a fold prefers to the photometry's own
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):

@@ -12,7 +12,7 @@ from wvsdb.science.forecast.result import Event, EventKind, Track
 from wvsdb.science.forecast.trees import Recipe, fit_predict
 from wvsdb.science.lightcurve.curve import Band, PreparedCurve
 from wvsdb.science.lightcurve.noise import MAD_TO_SIGMA
-from wvsdb.science.periods import FoldedFit, solve_periods
+from wvsdb.science.periods import FoldedFit, PeriodSolution, solve_periods
 
 MIN_POINTS = 10
 LOST_PHASE_CYCLES = 0.2  # with a timing error this large, an event could be anywhere in the cycle
@@ -25,13 +25,17 @@ _N_DRAWS = 233
 _TIMING_DRAWS = np.array([NormalDist().inv_cdf((i + 0.5) / _N_DRAWS) for i in range(_N_DRAWS)])
 _NOISE_DRAWS = _TIMING_DRAWS[(np.arange(_N_DRAWS) * 144 + 72) % _N_DRAWS]
 _TIMES_AT_ONCE = 2000
+# How far a fit may move a given period: well short of the six-month and yearly aliases.
+_GIVEN_CYCLES_A_DAY, _GIVEN_SHARE = 0.001, 0.02
 
 
 class Star:
     """Fitted to a curve with at least MIN_POINTS in its first band, and to nothing else."""
 
-    def __init__(self, curve: PreparedCurve) -> None:
-        self.solution = solution = solve_periods(curve)
+    def __init__(self, curve: PreparedCurve, given_period_days: float | None = None) -> None:
+        self.solution = solution = (
+            solve_periods(curve) if given_period_days is None else _solve_near(curve, given_period_days)
+        )
         self.bands = [b for b in (curve.first, curve.second) if b is not None and len(b.time) >= MIN_POINTS]
         self._end = max(band.time[-1] for band in self.bands)
         self._visit_days = (self._end - min(band.time[0] for band in self.bands)) / _VISITS_A_SPAN or 1.0
@@ -195,6 +199,16 @@ class Star:
             weight
             * fit_predict(matrix[:n], residual, residual[:, None], matrix[n:], _RECIPE).predictions[:, 0]
         )
+
+
+def _solve_near(curve: PreparedCurve, period_days: float) -> PeriodSolution:
+    """The best fit close to a period. If none beats the noise, one at half or twice it keeps the same time."""
+    share = min(_GIVEN_CYCLES_A_DAY * period_days, _GIVEN_SHARE)
+    for centre_days in (period_days, period_days / 2, period_days * 2):
+        solution = solve_periods(curve, centre_days * (1 - share), centre_days * (1 + share))
+        if solution.verdict != "none":
+            break
+    return solution
 
 
 def _scatter(residual: Floats, err: Floats) -> float:
