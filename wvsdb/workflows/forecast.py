@@ -21,6 +21,7 @@ from wvsdb.science.forecast.windowed import forecast_window
 from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.curve import UNNAMED_SURVEY, LightCurve
 from wvsdb.science.lightcurve.from_arrays import light_curve
+from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.store.reading import Fetch, read_curves
 
 Moment = float | str | datetime.date  # a number of days, or a UTC date
@@ -122,7 +123,8 @@ def forecast_source(fetch: Fetch, source: int | str, question: Question) -> Fore
 
 def forecast_star(curve: LightCurve, question: Question) -> Forecast:
     now_mjd = _mjd(datetime.datetime.now(datetime.UTC))
-    return forecast_curve(curve, question.on_axis(Clock(JD_MINUS_MJD)), now_mjd)
+    clock = Clock() if "relative_time" in prepare(curve).flags else Clock(JD_MINUS_MJD)
+    return forecast_curve(curve, question.on_axis(clock), now_mjd)
 
 
 def forecast_fluxes(

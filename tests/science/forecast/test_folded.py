@@ -7,6 +7,7 @@ from astropy.coordinates import EarthLocation, SkyCoord
 from astropy.time import Time
 from astropy.utils import iers
 
+from wvsdb.errors import InputError
 from wvsdb.science.forecast import star
 from wvsdb.science.forecast.clock import Clock
 from wvsdb.science.forecast.drift import Drift, clock_family
@@ -14,6 +15,7 @@ from wvsdb.science.forecast.methods import forecast_curve
 from wvsdb.science.forecast.result import Request
 from wvsdb.science.lightcurve.from_arrays import light_curve
 from wvsdb.science.simulate.cadence import wise_cadence
+from wvsdb.workflows.forecast import Question, forecast_star
 
 RA, DEC, NOW = 80.0, 40.0, 61_300.0
 PERIOD, EPOCH = 1.37219, 58_000.3
@@ -62,6 +64,14 @@ def test_a_given_period_settles_an_alias():
 @pytest.mark.parametrize("given_days", [1e-9, 1e9])
 def test_a_given_period_that_cannot_be_searched_gives_no_events(given_days):
     assert forecast_curve(curve(algol(MJD)), Request(given_period_days=given_days), NOW).events == ()
+
+
+@pytest.mark.parametrize(
+    "moment", [{"at": ["2027-03-01"]}, {"after": "2027-03-01"}, {"origin": "2020-01-01"}]
+)
+def test_a_date_is_refused_for_times_that_are_not_dates(moment):
+    with pytest.raises(InputError, match="own axis"):
+        forecast_star(light_curve(MJD - MJD[0], algol(MJD) + NOISE), Question(Request(), **moment))
 
 
 def test_utc_agrees_with_astropy():
