@@ -53,15 +53,9 @@ def test_a_clear_variable_keeps_its_class_without_a_period(toy_model):
     assert math.isnan(decision.period_days)
 
 
-@pytest.mark.parametrize(
-    ("n_epochs", "n_faint", "flags", "code"),
-    [(300, 9, (), "unknown"), (25, 2, ("sparse",), "unknown"), (25, 3, ("sparse",), "EA")],
-)
-def test_dips_with_no_period_make_an_algol_only_if_several_in_a_sparse_curve(
-    toy_model, n_epochs, n_faint, flags, code
-):
-    dips = {"variability_sigma": 20, "n_epochs": n_epochs, "faint_share": n_faint / n_epochs}
-    (decision,) = decide(toy_model, [typical("EA", verdict="none", flags=flags, **dips)])
+@pytest.mark.parametrize(("flags", "code"), [((), "unknown"), (("sparse",), "EA")])
+def test_dips_with_no_period_make_an_algol_only_in_a_sparse_curve(toy_model, flags, code):
+    (decision,) = decide(toy_model, [typical("EA", verdict="none", flags=flags, variability_sigma=20)])
     assert (decision.class_code, "unproven_eclipse" in decision.flags) == (code, code == "unknown")
 
 

@@ -39,7 +39,6 @@ PERIOD_FROM_CLASS = "period_from_class"
 MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
 # WISE's scans repeat every second orbit, and so do their faults. A period there is no proof of variation.
 _TWO_ORBITS_DAYS = (0.125, 0.137)
-MIN_ECLIPSE_FRAMES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,8 +161,6 @@ def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
 
 
 def _may_be_bad_frames(measurement: Measurement) -> bool:
-    """WISE's smeared frames dim both bands as eclipses do. Only a sparse curve has an excuse for no period."""
-    if not measurement.system.startswith(WISE) or measurement.period_verdict != "none":
-        return False
-    n_faint = measurement["faint_share"] * measurement["n_epochs"]
-    return not ("sparse" in measurement.flags and n_faint > MIN_ECLIPSE_FRAMES - 0.5)
+    """WISE's smeared frames dim both bands as eclipses do. Only a sparse Algol is likely to lack a period."""
+    is_long = measurement.system.startswith(WISE) and "sparse" not in measurement.flags
+    return is_long and measurement.period_verdict == "none"
