@@ -16,10 +16,11 @@ def paper_features(mjd, mag, err, frequency):
     stetson_l = (
         np.mean(np.sign(pairs) * np.sqrt(abs(pairs))) * abs(delta).mean() / np.sqrt(np.mean(delta**2)) / 0.798
     )
-    weights = np.exp(-0.5 * ((mjd[:, None] - mjd) / 0.05) ** 2)
+    near = np.clip(np.arange(len(mjd))[:, None] + np.arange(-6, 7), 0, len(mjd) - 1)  # the times are sorted
+    weights = np.exp(-0.5 * ((mjd[:, None] - mjd[near]) / 0.05) ** 2)
     angles = 2 * np.pi * frequency * (mjd - mjd[0])[:, None] * np.arange(1, 6)
     design = np.column_stack([np.cos(angles), np.sin(angles), np.ones(len(mjd))])
-    fit = np.linalg.lstsq(design, weights @ mag / weights.sum(axis=1))[0]
+    fit = np.linalg.lstsq(design, (weights * mag[near]).sum(axis=1) / weights.sum(axis=1))[0]
     terms = fit[:5] - 1j * fit[5:10]
     phases = np.angle(terms)
     ratio = (mag.max() - np.median(mag)) / np.ptp(mag)

@@ -87,7 +87,10 @@ def _comparable_rows(exposures: Records, starts: Ints) -> tuple[Records, Mask, S
     every = Sources(np.arange(len(sizes)).repeat(sizes), sizes)
     has_w1, has_w2 = cuts.usable(exposures)
     is_kept = has_w1 & ~_is_stray(exposures, every)
-    for side in (quality.NB.codes(exposures["quality"]) >= _TWO_COMPONENTS, exposures["mjd"] > MISSION_MJD[1][0]):
+    for side in (
+        quality.NB.codes(exposures["quality"]) >= _TWO_COMPONENTS,
+        exposures["mjd"] > MISSION_MJD[1][0],
+    ):
         is_kept &= side == (2 * every.sums(side.astype(np.float64)) > sizes)[every.of_row]
     kept = np.flatnonzero(is_kept)
     source = every.of_row[kept]
