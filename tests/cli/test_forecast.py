@@ -109,3 +109,9 @@ def test_a_file_of_several_stars_needs_a_name(public_data):
     assert wvsdb.forecast(path, name=name).details.name == name
     with pytest.raises(InputError, match="'soon' is not a time"):
         wvsdb.forecast(path, name=name, at="soon")
+
+
+def test_a_fold_of_fluxes_takes_times_on_the_files_own_axis(public_data):
+    path = public_data / "kepler/kplr009726699-2009350155506_llc.fits"
+    result = wvsdb.forecast(path, method="fold", origin=300, at=[301.5])
+    assert result.predictions["bjd"][0] == pytest.approx(2_454_833 + 301.5, abs=1e-5)

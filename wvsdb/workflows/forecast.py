@@ -249,6 +249,14 @@ def _fold_fluxes(
         survey=UNNAMED_SURVEY,
         time_scale="BMJD_TDB" if clock.is_barycentric else "MJD_UTC",
     )
+    if clock.zero_jd not in (None, JD_MINUS_MJD):  # a mission's own axis, where magnitudes take UTC MJDs
+
+        def in_utc(moment: Moment) -> float:
+            return float(clock.utc_mjd(np.array([_days(moment, clock)]))[0])
+
+        at = None if question.at is None else [in_utc(moment) for moment in question.at]
+        origin, after = (None if each is None else in_utc(each) for each in (question.origin, question.after))
+        question = replace(question, at=at, origin=origin, after=after)
     result = forecast_star(curve, replace(question, request=replace(question.request, method="fold")))
     return replace(result, notes=("The fluxes were folded as magnitudes, -2.5 log10(flux).", *result.notes))
 

@@ -42,6 +42,8 @@ def next_time(cron: str, after: datetime) -> datetime:
 
 def add_schedule(conn: Connection, name: str, cron: str, command: Sequence[str]) -> datetime:
     """Store a command to be run from the present folder; gives the time of its first run."""
+    if not name.strip():
+        raise InputError("A schedule needs a name.")
     first_run_at = next_time(cron, schedules.now(conn))
     schedules.add(conn, name, cron, command, str(Path.cwd()), first_run_at)
     return first_run_at
