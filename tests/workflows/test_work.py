@@ -76,6 +76,12 @@ def test_a_change_while_a_job_runs_is_not_lost(three_stars, database_url, tmp_pa
     assert scalar(three_stars, STALE) == 0
 
 
+def test_a_job_that_changes_nothing_adds_no_history(classified):
+    queue.enqueue(classified, [1, 2])
+    run_worker(classified, until_idle=True)
+    assert scalar(classified, "SELECT count(*) FROM wvsdb.classifications") == 40
+
+
 def test_a_source_that_fails_is_set_aside_and_can_be_retried(three_stars, monkeypatch):
     measure = worker.measure_curve
     monkeypatch.setattr(worker, "measure_curve", lambda curve: 1 / 0 if curve.ra == 20 else measure(curve))

@@ -42,9 +42,17 @@ class Result:
 
 def store_results(conn: Connection, model_version: str, results: Sequence[Result]) -> None:
     """Append results to the history, show them in `catalog`, and drop the photometry that they leave unused."""
-    if not results:
-        return
     _store_measurements(conn, [result for result in results if result.measurement_is_new])
+    # A sweep queues again any job that is just ending, whose result is then here already.
+    stored = set(
+        conn.execute(
+            """SELECT source_id, photometry_version, feature_version FROM wvsdb.current_results
+            WHERE source_id = ANY (%b::bigint[]) AND model_version = %s""",
+            [[result.source_id for result in results], model_version],
+        )
+    )
+    if not (results := [result for result in results if _key(result) not in stored]):
+        return
     copy_rows(
         conn,
         "classifications",
