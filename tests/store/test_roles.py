@@ -102,8 +102,7 @@ def test_a_labellers_word_outranks_the_model_under_their_own_name(log_in, classi
         conn.execute("INSERT INTO wvsdb.labels (source_id, class, period_days) VALUES (1, 'RRD', 0.123)")
     expected = [("RR", "RRD", 0.123, "a_labeller", "a_labeller", "RRD")]
     assert rows(classified, shown) == expected
-    classified.execute("INSERT INTO wvsdb.jobs (source_id) VALUES (1)")
-    run_worker(classified, until_idle=True)
+    classified.execute("SELECT wvsdb.publish_results('{1}')")  # as a worker does with a new result
     assert rows(classified, shown) == expected
     assert scalar(classified, "SELECT (wvsdb.classify(1)).class_origin") == "model"
 

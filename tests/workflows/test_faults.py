@@ -31,7 +31,9 @@ def test_nothing_is_lost_or_doubled_when_things_are_killed(overlapping):
         assert kills.total() >= 1
         assert faults.check(scratch, frames_by_star) == {}
         with connect(scratch.server.start()) as conn:  # the check itself can fail
-            conn.execute("DELETE FROM wvsdb.photometry WHERE source_id = 1")
+            conn.execute(
+                "DELETE FROM wvsdb.photometry WHERE source_id = (SELECT min(source_id) FROM wvsdb.sources)"
+            )
             assert "lost exposures" in faults.faults_in(conn, frames_by_star)
 
 

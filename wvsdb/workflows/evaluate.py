@@ -46,7 +46,8 @@ def evaluate(
     results = evaluate_trial(
         trial,
         [star.measurement for star in training],
-        ablate=ablate,
+        # Unasked, a model made elsewhere is not retrained: for the starter that is most of a release's time.
+        ablate=() if ablate is None and not training else ablate,
         efficiency=efficiency,
         false_positive_rate=false_positive_rate,
         compare=compare,
