@@ -30,6 +30,16 @@ def test_loading_again_changes_nothing(conn, tmp_path):
     assert scalar(conn, "SELECT count(*) FROM wvsdb.jobs") == 0
 
 
+def test_a_file_loaded_under_another_survey_is_renamed_not_doubled(conn, tmp_path):
+    star = pd.DataFrame({"mjd": 58000.123 + np.arange(30), "mag": 15 + np.arange(30) / 100, "band": "r"})
+    path = save(tmp_path / "a.csv", star)
+    for survey, expected in ((None, "other"), ("ZFT", "ZFT"), ("ZTF", "ZTF"), ("other", "ZTF")):
+        assert [report.outcome for report in ingest(conn, [path], survey=survey)] == ["loaded"]
+        assert rows(conn, "SELECT survey, count(*) FROM wvsdb.epochs GROUP BY 1") == [(expected, 30)]
+        [stored] = read_curves(fetcher(conn), [1]).values()
+        assert [(series.survey, len(series.exposures)) for series in stored.curve.series] == [(expected, 30)]
+
+
 def test_overlapping_loads_merge_alike_in_any_order(clone_database, tmp_path):
     paths = [
         save(tmp_path / "early.csv", wise_rows(frames=range(20))),

@@ -62,7 +62,7 @@ def decode_exposures(sent: Sequence[bytes]) -> Records:
 
 
 def encode_exposures(all_rows: Sequence[Records]) -> Iterable[Sequence[bytes]]:
-    """For each non-empty array of records, its `COLUMNS` as fields of a binary COPY row."""
+    """For each array of records, its `COLUMNS` as fields of a binary COPY row."""
     joined = np.frombuffer(b"".join([rows.tobytes() for rows in all_rows]), EXPOSURE)
     counts = [len(rows) for rows in all_rows]
     starts = np.cumsum([0, *counts[:-1]])
@@ -71,16 +71,15 @@ def encode_exposures(all_rows: Sequence[Records]) -> Iterable[Sequence[bytes]]:
 
 def _encode_column(name: str, values: np.ndarray, starts: np.ndarray, counts: list[int]) -> Iterator[bytes]:
     oid = _TYPE_OIDS[values.dtype.str[1:]]
-    is_given = np.logical_or.reduceat(
-        ~np.isnan(values) if values.dtype.kind == "f" else values != _ABSENT[name], starts
-    )
+    given_values = ~np.isnan(values) if values.dtype.kind == "f" else values != _ABSENT[name]
+    is_given = np.logical_or.reduceat(np.append(given_values, False), starts)
     is_given |= name == "quality"  # its bits are tested in SQL, where NULL would not read as 0
     wire = np.empty(len(values), _WIRE[name])
     wire["size"], wire["value"] = values.itemsize, values
     data, step = wire.view(np.uint8).data, wire.itemsize
     empty = struct.pack(">4i", 12, 0, 0, oid)
     for start, count, given in zip(starts.tolist(), counts, is_given.tolist(), strict=True):
-        if given:
+        if given and count:
             header = struct.pack(">6i", _ARRAY_HEADER_BYTES + count * step, 1, 0, oid, count, 1)
             yield header + data[start * step : (start + count) * step]
         else:

@@ -51,7 +51,7 @@ def read_curves(
             SELECT DISTINCT ON (survey, band) * FROM wvsdb.photometry
             WHERE source_id = s.source_id AND photometry_version <= s.photometry_version
             ORDER BY survey, band, photometry_version DESC
-        ) AS p ON true
+        ) AS p ON cardinality(p.mjd) > 0
         WHERE s.source_id = ANY ($1::bigint[])""",
         [list(source_ids)],
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from wvsdb.errors import InputError
 from wvsdb.formats import CatalogueEntry
-from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin
+from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin, Series
 from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
 from wvsdb.science.lightcurve.sameness import bands_of, is_wise, later_twins
 from wvsdb.store import files, sources
@@ -155,6 +155,9 @@ def _revise(
         if (series.survey, series.band) not in rows_before
         or not same_exposures(series.exposures, rows_before[series.survey, series.band])
     )
+    # A series that has passed to another survey is ended by an empty one.
+    kept = {(series.survey, series.band) for series in after.series}
+    changed += tuple(Series(*key, rows[:0]) for key, rows in rows_before.items() if key not in kept)
     moved = (after.ra, after.dec, after.position_origin) != (before.ra, before.dec, before.position_origin)
     if not (changed or moved or len(known) > 1):
         return None

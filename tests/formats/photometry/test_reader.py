@@ -262,3 +262,60 @@ def test_a_band_with_no_error_column_is_not_all_upper_limits(saved):
     assert [len(prepare(curve).second.time) for curve in (from_file, from_arrays)] == [30, 30]
     [limits] = read(saved(rows.assign(w2sigmpro=None).to_csv()))
     assert prepare(limits).second is None
+
+
+def n_analysed(path):
+    return {curve.name: len(prepare(curve).first.time) for curve in read(path)}
+
+
+def test_a_star_with_only_upper_limits_has_no_detections(saved):
+    empty = {"w1sigmpro": None, "w2sigmpro": None}
+    stars = [
+        detections(0, object_id="seen"),
+        detections(100, object_id="errors dropped", **empty),
+        detections(200, object_id="faint", **empty).assign(w1mpro=16.6, w2mpro=15.2),
+    ]
+    expected = {"seen": 30, "errors dropped": 30, "faint": 0}
+    assert n_analysed(saved(pd.concat(stars).to_csv())) == expected
+    assert n_analysed(saved(long_format(pd.concat(stars)).to_csv())) == expected
+    assert n_analysed(saved(stars[2].to_csv())) == {"faint": 0}
+    assert n_analysed(saved(stars[2].drop(columns=list(empty)).to_csv())) == {"faint": 30}
+    as_served = stars[1].assign(scan_id="11158a", frame_num=range(30))
+    assert n_analysed(saved(as_served.to_csv())) == {"errors dropped": 0}
+
+
+def test_limits_of_other_surveys(saved):
+    text = "id,mjd,mag,mag_err,band\na,58000,12,0.1,V\na,58001,>17.1,0.2,V\nb,58000,17,,V\nc,58000,9,,Vis\n"
+    text += "d,58000,17,99.990,g\ne,58000,< 14,,R\n"
+    assert n_analysed(saved(text)) == {"a": 1, "b": 0, "c": 1, "d": 0, "e": 0}
+
+
+def test_ztfs_flagged_exposures_are_kept_but_not_analysed(saved):
+    rows = [
+        f"7,{k},{2458200.503 + k},{58200 + k},15.1,0.01,{flags},zg"
+        for k, flags in enumerate((0, 32768, 0, 256))
+    ]
+    [curve] = read(saved("\n".join(["oid,expid,hjd,mjd,mag,magerr,catflags,filtercode", *rows])))
+    assert [(s.survey, s.band, len(s.exposures)) for s in curve.series] == [("ZTF", "zg", 4)]
+    assert prepare(curve).first.time.tolist() == [58200, 58202]
+
+
+def test_atlas_forced_photometry(saved):
+    header = "###MJD          m      dm   uJy   duJy F err chi/N     RA       Dec\n"
+    seen = "".join(
+        f"{59000 + k}.1  16.0 0.01 1445 14 {band}  0 1.1 10.0 -5.0\n" for k, band in enumerate("ooooooocc")
+    )
+    others = "59010.1 16.0 0.01 1445 14 o 1 1.1 10.0 -5.0\n59011.1 -21.0 1.2 -14 15 o 0 1.1 10.0 -5.0\n"
+    [curve] = read(saved(header + seen + others))
+    prepared = prepare(curve)
+    assert (prepared.survey, prepared.first.name, prepared.second.name) == ("ATLAS", "o", "c")
+    assert prepared.first.err.tolist() == pytest.approx([0.01] * 7)
+    with pytest.raises(InputError, match="differences from a template"):
+        read(saved(header + seen + seen.replace("16.0 0.01 1445", "-16.0 0.01 -1445")))
+
+
+def test_times_that_may_be_years_are_refused(saved):
+    rows = "\n2014.37,12\n2019.5,12.1\n"
+    with pytest.raises(InputError, match="may be years"):
+        read(saved("time,mag" + rows))
+    assert sizes(saved("time (d),mag" + rows)) == {"table": 2}

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wvsdb.science.lightcurve import quality
+from wvsdb.science.lightcurve.curve import LightCurve, Series
 from wvsdb.science.lightcurve.exposures import build_exposures
-from wvsdb.science.lightcurve.merge import merge_exposures, same_exposures
+from wvsdb.science.lightcurve.merge import merge_curves, merge_exposures, same_exposures
 from wvsdb.science.lightcurve.quality import Origin, TimeScale
 
 SECOND = 1 / 86400
@@ -69,6 +70,25 @@ def test_one_exposure_in_mjd_hjd_and_bjd_counts_once_in_any_order():
 
 def test_another_survey_keeps_two_magnitudes_at_one_time():
     assert len(merge_exposures(rows([54000.0] * 3, [15.0, 15.1, 15.0]), "Catalina")) == 2
+
+
+def merged(*loads):
+    curves = [LightCurve("star", (Series("ZTF", "r", each),)) for each in loads]
+    return merge_curves(curves).series[0].exposures
+
+
+def test_a_new_reduction_adds_only_its_new_times_in_any_order():
+    mjd = 58000.12345 + np.arange(40) * 1.0137
+    noise = np.random.default_rng(0).normal(15, 0.02, (3, 40))
+    loads = [rows(mjd[:30], noise[0, :30]), rows(mjd + 0.3 * SECOND, noise[1]), rows(mjd[5:], noise[2, 5:])]
+    outcomes = [merged(merged(a, b), c, a) for a, b, c in itertools.permutations(loads)]
+    assert all(len(each) == 40 and same_exposures(each, outcomes[0]) for each in outcomes)
+
+
+def test_two_observers_who_share_some_times_or_round_them_keep_every_row():
+    mjd = 58000.12345 + np.arange(40) * 1.0137
+    assert len(merged(rows(mjd, [15.0] * 40), rows(mjd + 0.1 * (np.arange(40) > 3), [15.1] * 40))) == 80
+    assert len(merged(rows(mjd.round(1), [15.0] * 40), rows(mjd.round(1), [15.1] * 40))) == 80
 
 
 @st.composite

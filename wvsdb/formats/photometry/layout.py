@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from wvsdb.errors import InputError
+from wvsdb.formats.photometry.surveys import SurveyColumns
 from wvsdb.formats.photometry.wise import WiseColumns
 from wvsdb.formats.table import Column, Table, roles
 from wvsdb.formats.table.times import TimeColumns, find_time
@@ -29,34 +30,36 @@ class Layout:
     band: Column | None
     survey: Column | None
     wise: WiseColumns
+    ground: SurveyColumns
 
     @property
     def columns(self) -> list[Column | None]:
         measured = [column for pair in self.magnitudes for column in (*pair.mag, *pair.err)]
-        return [self.time.time, self.time.date, *measured, self.band, self.survey, *self.wise.columns]
+        flags = [*self.wise.columns, *self.ground.columns]
+        return [self.time.time, self.time.date, *measured, self.band, self.survey, *flags]
 
 
 def find_layout(table: Table) -> Layout:
     """Raises `InputError`, saying what the table is, if it is not photometry."""
-    wise = WiseColumns(table)
+    wise, ground = WiseColumns(table), SurveyColumns(table)
     if not table.has_header and len(table.columns) == 3:
         days, mag, err = table.columns
         time = TimeColumns(days, None, TimeScale.OBSERVER_UTC, False, None)
-        return Layout(time, [Magnitudes([mag], [err])], False, None, None, wise)
+        return Layout(time, [Magnitudes([mag], [err])], False, None, None, wise, ground)
     found_time = find_time(table)
     if found_time is None:
         raise _without_time(table)
 
     pair = [_wise_band(table, band) for band in ("w1", "w2")]
-    band, survey = table.find(*roles.BAND), table.find(*roles.SURVEY)
+    band, survey = table.find(*roles.BAND) or ground.band, table.find(*roles.SURVEY)
     has_irsa_names = table.has("w1mpro", "w2mpro", "w1mproep", "w2mproep")
     if table.has(*roles.MAG) and (band or not has_irsa_names):
         plain = Magnitudes(_first(table, roles.MAG), _first(table, roles.MAG_ERR))
-        return Layout(found_time, [plain], False, band, survey, wise)
+        return Layout(found_time, [plain], False, band, survey, wise, ground)
     if any(magnitudes.mag for magnitudes in pair):
-        return Layout(found_time, pair, True, None, None, wise)
+        return Layout(found_time, pair, True, None, None, wise, ground)
     if named := _other_bands(table):
-        return Layout(found_time, named, False, None, survey, wise)
+        return Layout(found_time, named, False, None, survey, wise, ground)
     if any("flux" in column.key for column in table.columns):
         raise table.error("it has fluxes but no magnitudes. Add a column mag, or w1mpro for WISE.")
     raise table.lacks("magnitude", "w1mpro or mag")

@@ -25,6 +25,7 @@ from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
 from wvsdb.science.lightcurve.merge import merge_curves
 
 FilePath = str | os.PathLike[str]
+_YEARS = (1850, 2100)
 _NO_MATCH = "uploaded target with no match"
 
 
@@ -114,6 +115,11 @@ class PhotometryFile:
 
     def _report(self, layout: Layout, maker: StarMaker) -> None:
         earliest, latest = self._time_range
+        if layout.time.is_unitless and _YEARS[0] <= earliest <= latest <= _YEARS[1]:
+            raise self._table.error(
+                f"the times in column {layout.time.time.name!r} run from {earliest:.2f} to {latest:.2f}, so they "
+                "may be years. Give MJD, JD or ISO dates; if they are days, name the column `time (d)`."
+            )
         if layout.wise.is_single_exposure and layout.is_wise_pair and earliest <= latest:
             missions = ["WISE"] * int(earliest < NEOWISE_START_MJD) + ["NEOWISE"] * int(
                 latest >= NEOWISE_START_MJD

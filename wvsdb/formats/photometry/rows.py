@@ -111,22 +111,26 @@ class Converter:
 
         measured = [_measured(chunk, magnitudes) for magnitudes in layout.magnitudes]
         if layout.is_wise_pair:
-            mags, errs = zip(*measured, strict=True)
-            exposures = build_exposures(mjd, mags, errs, **shared, **layout.wise.arguments(chunk, mjd))
+            mags, errs, limits = zip(*measured, strict=True)
+            flags = layout.wise.arguments(chunk, mjd)
+            exposures = build_exposures(mjd, mags, errs, is_limit=limits, **shared, **flags)
             return Rows(exposures, label, np.full(chunk.n_rows, WISE_PAIR, np.int16), from_target).where(
                 usable
             )
 
-        self._drop(usable, np.all([np.isnan(mag) for mag, _ in measured], axis=0), "no magnitude")
+        self._drop(usable, np.all([np.isnan(mag) for mag, _, _ in measured], axis=0), "no magnitude")
+        self._drop(usable, layout.ground.is_undetected(chunk), "a flux below three times its error")
         parts = []
-        for magnitudes, (mag, err) in zip(layout.magnitudes, measured, strict=True):
+        for magnitudes, (mag, err, is_limit) in zip(layout.magnitudes, measured, strict=True):
             channel = self._channels(chunk, magnitudes.band)
             self._drop(usable, channel == _NOT_ANALYSED, "a WISE band other than W1 and W2")
             is_wise = (channel == W1_ALONE) | (channel == W2_ALONE)
-            flags = layout.wise.arguments(chunk, mjd) if is_wise.any() else {}
-            exposures = build_exposures(mjd, [mag], [err], **shared, **flags)
-            if flags and not is_wise.all():
-                exposures[~is_wise] = build_exposures(mjd, [mag], [err], **shared)[~is_wise]
+            shared["is_limit"] = [is_limit & (channel != W2_ALONE), is_limit & (channel == W2_ALONE)]
+            flags = {"qual_frame": layout.ground.qual_frame(chunk)}
+            wise_flags = layout.wise.arguments(chunk, mjd) if is_wise.any() else flags
+            exposures = build_exposures(mjd, [mag], [err], **shared, **wise_flags)
+            if is_wise.any() and not is_wise.all():
+                exposures[~is_wise] = build_exposures(mjd, [mag], [err], **shared, **flags)[~is_wise]
             parts.append(Rows(exposures, label, channel, from_target).where(usable & np.isfinite(mag)))
         return joined(parts)
 
@@ -153,7 +157,7 @@ class Converter:
 
     def _channels(self, chunk: Chunk, column_band: str | None) -> NDArray[np.int16]:
         band_codes, bands = _categories(chunk, self.layout.band, column_band)
-        survey_codes, surveys = _categories(chunk, self.layout.survey, self.survey)
+        survey_codes, surveys = _categories(chunk, self.layout.survey, self.survey or self.layout.ground.name)
         if len(bands) * len(surveys) > MAX_BANDS or len(self.channels) > MAX_BANDS:
             column = self.layout.band or self.layout.survey or self.layout.time.time
             raise chunk.error(0, column, f"the table has more than {MAX_BANDS} bands. Check this column.")
@@ -178,15 +182,21 @@ def _categories(chunk: Chunk, column: Column | None, default: str | None) -> tup
     return codes, [*texts, default]
 
 
-def _measured(chunk: Chunk, magnitudes: Magnitudes) -> tuple[Floats, Floats]:
-    def plausible(columns: list[Column], limit: float) -> Floats:
+def _measured(chunk: Chunk, magnitudes: Magnitudes) -> tuple[Floats, Floats, Mask]:
+    """Magnitudes, errors, and which are written as limits: `>17.1`, or with an error of 99.99."""
+
+    def in_mag(columns: list[Column]) -> Floats:
         numbers = first_given(chunk, columns)
         if numbers is None:
             return np.full(chunk.n_rows, np.nan)
-        numbers = numbers / 1000 if columns[0].unit == "mmag" else numbers
-        return np.where((abs(numbers) < limit) & (numbers != -9.999) & (numbers != -9.99), numbers, np.nan)
+        return numbers / 1000 if columns[0].unit == "mmag" else numbers
 
-    return plausible(magnitudes.mag, LARGEST_MAG), plausible(magnitudes.err, LARGEST_ERR_MAG)
+    bounds = [chunk.read_bounds(column) for column in magnitudes.mag]
+    mag, err = in_mag(magnitudes.mag), in_mag(magnitudes.err)
+    is_given = (abs(mag) < LARGEST_MAG) & (mag != -9.999) & (mag != -9.99)
+    is_limit = is_given & np.logical_or.reduce([err >= LARGEST_ERR_MAG, *bounds])
+    has_error = (err < LARGEST_ERR_MAG) & ~is_limit
+    return np.where(is_given, mag, np.nan), np.where(has_error, err, np.nan), is_limit
 
 
 def _is_impossible_time(mjd: Floats) -> Mask:

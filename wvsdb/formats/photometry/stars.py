@@ -10,9 +10,10 @@ from wvsdb.formats.photometry.batching import Batch, TooManyRowsError
 from wvsdb.formats.photometry.rows import UNNAMED, W2_ALONE, WISE_PAIR, Converter, Rows
 from wvsdb.formats.sources import Source, SourceTable
 from wvsdb.science.arrays import Floats, Ints, Mask, Records
+from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.cadence import looks_like_wise
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin, Series
-from wvsdb.science.lightcurve.exposures import MAS_PER_DEG, NO_POSITION, mark_upper_limits
+from wvsdb.science.lightcurve.exposures import MAS_PER_DEG, NO_POSITION, mark_upper_limits, may_be_wise_limits
 from wvsdb.science.lightcurve.merge import SAME_FRAME_DAYS
 from wvsdb.science.sky import iau_name
 
@@ -39,11 +40,7 @@ class StarMaker:
         sizes = np.diff(star_starts, append=rows.size)
         if sizes.max() > MAX_EXPOSURES:
             raise TooManyRowsError
-        layout = self.converter.layout
-        error_columns = (
-            [bool(each.err) for each in layout.magnitudes] if layout.is_wise_pair else [True, True]
-        )
-        mark_upper_limits(rows.exposures, series_starts, error_columns)
+        self._mark_limits(rows, series_starts)
 
         stops = [*series_starts[1:].tolist(), rows.size]
         series = [
@@ -63,6 +60,19 @@ class StarMaker:
             self._curve(tuple(series[first_series[index] : first_series[index + 1]]), *facts)
             for index, facts in enumerate(stars)
         ]
+
+    def _mark_limits(self, rows: Rows, series_starts: Ints) -> None:
+        """Another survey's star with no errors has only limits if others in its band do have errors."""
+        layout, exposures = self.converter.layout, rows.exposures
+        has_column = [bool(each.err) for each in layout.magnitudes]
+        expected = may_be_wise_limits(exposures, series_starts)
+        if not layout.is_wise_pair:
+            has_column = [any(has_column)] * 2
+            channels = rows.channel[series_starts]
+            has_errors = np.logical_or.reduceat(np.isfinite(exposures["err1"]), series_starts)
+            expected = np.where(channels == WISE_PAIR, expected, np.isin(channels, channels[has_errors]))
+        by_row = expected.repeat(np.diff(series_starts, append=rows.size))
+        mark_upper_limits(exposures, series_starts, has_column, by_row)
 
     def _series(self, channel: int, exposures: Records) -> Series:
         if channel == UNNAMED and looks_like_wise(exposures["mjd"]):
@@ -141,6 +151,7 @@ def _paired_by_frame(rows: Rows, star: Ints) -> tuple[Rows, Ints]:
     for first, second in (("mag1", "mag2"), ("err1", "err2")):
         exposures[second][w2], exposures[first][w2] = exposures[first][w2], np.nan
         exposures[second][w1[in_w1]] = exposures[second][w2[in_w2]]
+    exposures["quality"][w1[in_w1]] |= exposures["quality"][w2[in_w2]] & quality.UPPER_LIMIT[1].mask
     channel[halves] = WISE_PAIR
     keep = np.ones(rows.size, bool)
     keep[w2[in_w2]] = False

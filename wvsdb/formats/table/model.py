@@ -15,7 +15,7 @@ from wvsdb.formats.table import arrow, roles
 from wvsdb.formats.table.arrow import Array
 from wvsdb.formats.table.ids import RoundedIdError, canonical_ids
 from wvsdb.formats.table.streams import refusing_damage
-from wvsdb.science.arrays import Floats, Ints
+from wvsdb.science.arrays import Floats, Ints, Mask
 
 CHUNK_ROWS = 65_536
 MAX_COLUMNS = 5_000
@@ -155,6 +155,16 @@ class Chunk:
             except pa.ArrowInvalid:
                 self._numbers[column] = self._typed_numbers(column, array)
         return self._numbers[column]
+
+    def read_bounds(self, column: Column) -> Mask:
+        """Which cells begin with `<` or `>`. After this, `numbers` reads them without the sign."""
+        try:
+            self.numbers(column)
+        except InputError:
+            text = self.text(column, numeric=True)
+            self._numbers[column] = self._typed_numbers(column, pc.utf8_ltrim(text, "<> "))
+            return arrow.is_true(pc.match_substring_regex(text, "^[<>]"))
+        return np.zeros(self.n_rows, bool)
 
     def categories(self, column: Column) -> tuple[Ints, list[str]]:
         """For each row an index, -1 where missing, into a list of the values as text."""

@@ -17,6 +17,7 @@ from wvsdb.science.lightcurve.quality import TimeScale
 MJD_ZERO_JD = 2_400_000.5
 _UNIX_EPOCH_MJD = 40_587
 _SPREADSHEET_DATES = (32_874, 47_484)  # 1990 to 2030, which as MJDs are 1948 to 1988
+_NOT_DAYS = ("s", "sec", "seconds", "min", "minutes", "h", "hr", "hours", "a", "y", "yr", "year", "years")
 _MJD_ZERO = datetime.datetime(1858, 11, 17, tzinfo=datetime.UTC)
 _WITH_OFFSET = re.compile(r"(?i)\b([hb]?jd)(?:_?(?:utc|tdb))?\s*[-_\N{MINUS SIGN}]?\s*(24\d{5}(?:\.\d+)?)")
 _SCALES = {"bjd": TimeScale.BARYCENTRIC_TDB, "hjd": TimeScale.HELIOCENTRIC_UTC}
@@ -29,6 +30,10 @@ class TimeColumns:
     scale: TimeScale
     is_julian: bool  # its name says JD, not MJD
     offset_days: float | None  # from a name such as HJD-2450000
+
+    @property
+    def is_unitless(self) -> bool:
+        return self.time.key in roles.PLAIN_TIME and not self.time.unit and self.offset_days is None
 
     def mjd(self, chunk: Chunk) -> Floats:
         """Days since JD 2400000.5 on `scale`, NaN where missing."""
@@ -45,7 +50,7 @@ class TimeColumns:
         if array.type == pa.float32() and (days > 2**15).any():
             message = "32-bit floats round these times by minutes or more. Export them with 64 bits."
             raise chunk.error(int(np.argmax(days > 2**15)), self.time, message)
-        if self.time.unit in ("s", "sec", "seconds", "min", "h", "hours", "yr", "year", "years"):
+        if self.time.unit in _NOT_DAYS:
             raise chunk.error(
                 0, self.time, f"the times are in {self.time.unit!r}. Give MJD, JD or ISO dates."
             )

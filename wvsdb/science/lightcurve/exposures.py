@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wvsdb.science.arrays import Floats, Ints, Records
+from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.quality import Origin, TimeScale
 
@@ -15,6 +15,7 @@ NO_POSITION = np.iinfo(np.int32).min
 NOT_GIVEN = np.iinfo(np.int16).min
 LOG_RCHI2_SCALE = 2000  # keeps IRSA's four digits to 0.025 %
 SAA_SEP_SCALE = 100
+_BRIGHTEST_LIMITS_MAG = (15.0, 14.0)  # in W1 and W2, of one exposure in a crowded field
 
 # A WISE exposure holds W1 in the fields ending in 1 and W2 in those ending in 2. Another survey's
 # holds one band, in the first. A magnitude or error that was not measured is NaN.
@@ -54,6 +55,7 @@ def build_exposures(
     frame: ArrayLike = NO_FRAME,
     ra_deg: ArrayLike | None = None,
     dec_deg: ArrayLike | None = None,
+    is_limit: BandPair = (),
     cc_flag: BandPair = (),
     ph_qual: BandPair = (),
     moon_masked: BandPair = (),
@@ -89,7 +91,11 @@ def build_exposures(
     for field, values in counts:
         if values is not None:
             words = words | field.pack_count(values)
-    for fields, pair in ((quality.CC_FLAG, cc_flag), (quality.PH_QUAL, ph_qual)):
+    for fields, pair in (
+        (quality.UPPER_LIMIT, is_limit),
+        (quality.CC_FLAG, cc_flag),
+        (quality.PH_QUAL, ph_qual),
+    ):
         for field, values in zip(fields, pair, strict=False):
             if values is not None:
                 words = words | field.pack(values)
@@ -108,27 +114,42 @@ def build_exposures(
 
 
 def mark_upper_limits(
-    rows: Records, starts: Ints | None = None, error_columns: Sequence[bool] = (True, True)
+    rows: Records,
+    starts: Ints | None = None,
+    error_columns: Sequence[bool] = (True, True),
+    errors_expected: Mask | bool = False,
 ) -> None:
     """Flag, in place, each magnitude that is a limit or a failed fit rather than a measurement.
 
     That is one with no error, unless the star comes with no errors at all and from no table that
-    always gives them. `starts` holds each star's first row, if `rows` holds several. A band
-    that is false in `error_columns` had no column of errors, so their lack says nothing.
+    always gives them, and is not `errors_expected`. `starts` holds each star's first row, if `rows`
+    holds several. A band that is false in `error_columns` had no column of errors, so their lack says nothing.
     """
     if len(rows) == 0:
         return
     starts = np.zeros(1, np.int64) if starts is None else starts
     words = rows["quality"]
     has_error = np.isfinite(rows["err1"]) | np.isfinite(rows["err2"])
-    errors_expected = np.repeat(np.logical_or.reduceat(has_error, starts), np.diff(starts, append=len(rows)))
-    errors_expected |= np.isin(quality.ORIGIN.codes(words), (Origin.ALLWISE_MEP, Origin.ALLWISE_REJECT))
+    expected = np.repeat(np.logical_or.reduceat(has_error, starts), np.diff(starts, append=len(rows)))
+    expected |= errors_expected | np.isin(
+        quality.ORIGIN.codes(words), (Origin.ALLWISE_MEP, Origin.ALLWISE_REJECT)
+    )
     for slot in (0, 1):
         grade = quality.PH_QUAL[slot].codes(words)
         graded_as_limit = (grade == ord("U")) | (grade == ord("X"))
-        lacks_error = errors_expected & np.isnan(rows[f"err{slot + 1}"]) & error_columns[slot]
+        lacks_error = expected & np.isnan(rows[f"err{slot + 1}"]) & error_columns[slot]
         is_limit = np.isfinite(rows[f"mag{slot + 1}"]) & (lacks_error | graded_as_limit)
         words |= quality.UPPER_LIMIT[slot].pack(is_limit)
+
+
+def may_be_wise_limits(rows: Records, starts: Ints) -> Mask:
+    """For each star, whether WISE rows that all have empty errors are limits and not a table that dropped them.
+
+    They are if they still have their frames, or if most are as faint as limits in each band that they have.
+    """
+    is_bright = (rows["mag1"] < _BRIGHTEST_LIMITS_MAG[0]) | (rows["mag2"] < _BRIGHTEST_LIMITS_MAG[1])
+    n_bright = np.add.reduceat(is_bright & (rows["frame"] == NO_FRAME), starts, dtype=np.int64)
+    return 2 * n_bright < np.diff(starts, append=len(rows))
 
 
 def positions_deg(rows: Records) -> tuple[Floats, Floats]:

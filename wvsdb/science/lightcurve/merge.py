@@ -5,15 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from wvsdb.science.arrays import Floats, Ints, Records
+from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import quality
-from wvsdb.science.lightcurve.curve import WISE, LightCurve, PositionOrigin, Series, median_position
+from wvsdb.science.lightcurve.curve import (
+    UNNAMED_BAND,
+    UNNAMED_SURVEY,
+    WISE,
+    LightCurve,
+    PositionOrigin,
+    Series,
+    median_position,
+)
 from wvsdb.science.lightcurve.exposures import EXPOSURE, NO_FRAME, NO_POSITION, NOT_GIVEN
 
 # WISE's frames are 11 s apart, and a file that rounds its times to four decimals moves them by 4.3 s.
 SAME_FRAME_DAYS = 5 / 86400
 _SAME_TIME_DAYS = 1 / 86400  # for other surveys: a JD, an ISO date and an MJD round differently
 _LIGHT_TIME_DAYS = 600 / 86400  # BJD(TDB) is within 9.7 minutes of the observer's time
+_ROUND_TIME_DAYS = 0.01  # different exposures share a time that is rounded to this
+_SAME_MAG = 1e-4
+_CONVINCING_MATCHES = 3
 
 # These describe the frame, not the measurement, so any row of the frame may supply them.
 _FRAME_FLAGS = (quality.QUAL_FRAME, quality.QI_FACT_TENTHS, *quality.MOON_MASKED)
@@ -23,11 +34,8 @@ _TIE_BREAKERS = ("mag1", "mag2", "err1", "err2", "mjd", "ra_mas", "dec_mas", "lo
 
 def merge_curves(curves: Sequence[LightCurve]) -> LightCurve:
     """One star from several curves of it, with the first one's name and the best position among them."""
-    series = tuple(
-        each
-        for each in merge_series(part for curve in curves for part in curve.series)
-        if len(each.exposures)
-    )
+    parts = [part for curve in curves for part in curve.series if len(part.exposures)]
+    series = merge_series(parts) if len(curves) == 1 else _merge_loads(parts)
     merged = replace(curves[0], series=series)
     origin = max(curve.position_origin for curve in curves)
     if origin == PositionOrigin.NONE or (len(curves) == 1 and merged.n_exposures == curves[0].n_exposures):
@@ -90,6 +98,72 @@ def same_exposures(left: Records, right: Records) -> bool:
     return all(np.array_equal(left[name], right[name], equal_nan=True) for name in EXPOSURE.names or ())
 
 
+def share_measurements(left: Records, right: Records) -> bool:
+    """Whether two merged arrays hold the same magnitudes at most of the times that they have in common."""
+    twins, same_time = _at_times_of(left, right, SAME_FRAME_DAYS)
+    same_value = same_time & (np.abs(right["mag1"][twins] - left["mag1"]) < _SAME_MAG)
+    return bool(same_value.sum() >= max(same_time.sum() / 2, min(_CONVINCING_MATCHES, len(left), len(right))))
+
+
+def _at_times_of(rows: Records, others: Records, tolerance_days: float) -> tuple[Ints, Mask]:
+    """For each row, the first of the sorted `others` at its time, and whether there is one."""
+    after = np.minimum(np.searchsorted(others["mjd"], rows["mjd"] - tolerance_days), len(others) - 1)
+    return after, np.abs(others["mjd"][after] - rows["mjd"]) <= tolerance_days
+
+
+def _merge_loads(parts: Sequence[Series]) -> tuple[Series, ...]:
+    """Like `merge_series`, for parts that may repeat one another under another survey or reduction."""
+    wise = [part for part in parts if part.survey == WISE]
+    merged = {(each.survey, each.band): each for each in merge_series(wise)}
+    for part in (part for part in parts if part.survey != WISE):
+        (part,) = merge_series([part])
+        for known in list(merged.values()):
+            if known.survey == WISE:
+                is_same = part.band == UNNAMED_BAND and share_measurements(part.exposures, known.exposures)
+            else:
+                is_same = known.band == part.band and (
+                    known.survey == part.survey or share_measurements(part.exposures, known.exposures)
+                )
+            if is_same:
+                del merged[known.survey, known.band]
+                part = _joined(known, part)
+        merged[part.survey, part.band] = part
+    return tuple(merged[key] for key in sorted(merged))
+
+
+def _joined(earlier: Series, later: Series) -> Series:
+    """Under the later one's survey, if it names one."""
+    named = earlier if earlier.survey == WISE or later.survey == UNNAMED_SURVEY else later
+    both = [earlier.exposures, later.exposures]
+    rows = np.concatenate(both) if named.survey == WISE else _of_one_reduction(*both)
+    return replace(named, exposures=merge_exposures(rows, named.survey))
+
+
+def _of_one_reduction(one: Records, other: Records) -> Records:
+    """The rows of two merged arrays. If they mostly share their times, each time keeps the rows of only one.
+
+    That is the one with more rows at that time, or else the one that `_precedence` puts first.
+    """
+    rows = np.concatenate([one, other])
+    order = np.argsort(rows["mjd"], kind="stable")
+    rows, is_other = rows.take(order), order >= len(one)
+    moment = _moments(rows["mjd"], _SAME_TIME_DAYS) - 1
+    n_one, n_other = (np.bincount(moment[side], minlength=moment[-1] + 1) for side in (~is_other, is_other))
+    steps = rows["mjd"][np.flatnonzero(np.diff(moment, prepend=-1))] / _ROUND_TIME_DAYS
+    is_shared = (n_one > 0) & (n_other > 0)
+    if not is_shared.any() or np.allclose(steps[is_shared], steps[is_shared].round(), rtol=0, atol=1e-6):
+        return rows
+    # Two telescopes now and then expose in the same second; two reductions do nearly always.
+    if 2 * is_shared.sum() <= min(np.count_nonzero(n_one), np.count_nonzero(n_other)):
+        return rows
+    n_on_its_side = np.where(is_other, n_other[moment], n_one[moment])
+    best = np.lexsort((*_precedence(rows), -n_on_its_side, moment))
+    other_wins = is_other[best[np.flatnonzero(np.diff(moment, prepend=-1))]]
+    # A row with a twin stays, for `merge_exposures` to take its flags.
+    has_twin = _magnitudes(rows) == _magnitudes(rows)[best[moment.searchsorted(moment)]]
+    return rows.compress((is_other == other_wins[moment]) | has_twin)
+
+
 def _magnitudes(rows: Records) -> Floats:
     mag = np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]).astype(np.float64)
     return np.nan_to_num(mag, nan=np.inf)
@@ -136,9 +210,7 @@ def _frames_by_time(rows: Records) -> Ints:
     known = frame != NO_FRAME
     if known.all() or not known.any():
         return frame
-    known_mjd = rows["mjd"][known]
-    after = np.minimum(np.searchsorted(known_mjd, rows["mjd"] - SAME_FRAME_DAYS), len(known_mjd) - 1)
-    is_near = np.abs(known_mjd[after] - rows["mjd"]) <= SAME_FRAME_DAYS
+    after, is_near = _at_times_of(rows, rows.compress(known), SAME_FRAME_DAYS)
     return np.where(~known & is_near, frame[known][after], frame)
 
 

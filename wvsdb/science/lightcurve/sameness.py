@@ -7,7 +7,7 @@ import numpy as np
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Records
 from wvsdb.science.lightcurve.curve import WISE, WISE_BANDS, LightCurve, PositionOrigin
-from wvsdb.science.lightcurve.merge import SAME_FRAME_DAYS
+from wvsdb.science.lightcurve.merge import share_measurements
 from wvsdb.science.sky import pairs_within
 
 WISE_RADIUS_ARCSEC = (
@@ -17,8 +17,6 @@ OTHER_RADIUS_ARCSEC = 1.5
 SAME_ID_RADIUS_ARCSEC = 10.0  # proper motion may carry a star this far under one id
 UNRESOLVED_ARCSEC = 1.0  # two ids this close are one star to WISE
 OTHER_STAR_GAP_MAG = 0.3
-_SAME_MAG = 1e-4
-_CONVINCING_MATCHES = 3
 
 
 def is_wise(curve: LightCurve) -> bool:
@@ -81,13 +79,9 @@ def share_exposures(one: LightCurve, other: LightCurve) -> bool:
 
     Neighbours share times, but not magnitudes.
     """
-    for left, right in _common_series(one, other):
-        after = np.minimum(np.searchsorted(right["mjd"], left["mjd"] - SAME_FRAME_DAYS), len(right) - 1)
-        same_time = np.abs(right["mjd"][after] - left["mjd"]) <= SAME_FRAME_DAYS
-        same_value = same_time & (np.abs(right["mag1"][after] - left["mag1"]) < _SAME_MAG)
-        if same_value.sum() >= max(same_time.sum() / 2, min(_CONVINCING_MATCHES, len(left), len(right))):
-            return True
-    return False
+    return any(
+        share_measurements(left.exposures, right.exposures) for left in one.series for right in other.series
+    )
 
 
 def brightness_gap_mag(one: LightCurve, other: LightCurve) -> float | None:
