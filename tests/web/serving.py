@@ -26,6 +26,8 @@ class Client(requests.Session):
         super().__init__()
         self.address, self.site, self.trust_env = address, site, False
         self.headers["origin"] = address
+        if site:
+            self.headers["authorization"] = f"Bearer {site.access.token}"
 
     def request(self, method, path, **options):
         return super().request(method, self.address + path, timeout=300, **options)

@@ -56,6 +56,9 @@ def test_the_host_must_be_one_of_its_names(host, on_loopback, when_shared):
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
+        ({"authorization": None}, 403),
+        ({"authorization": f"Bearer {Access.of('127.0.0.1').token}"}, 403),
+        ({"authorization": "Bearer é"}, 403),
         ({"origin": None}, 403),
         ({"origin": "null"}, 403),
         ({"origin": "http://other.example"}, 403),
@@ -130,9 +133,15 @@ def test_the_command_listens_on_loopback_until_ctrl_c(varied_url):
     command = [sys.executable, "-m", "wvsdb", "serve", "--port", "0", "--url", varied_url]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            address = re.fullmatch(r"Serving (http://127\.0\.0\.1:\d+)/\n", process.stderr.readline())[1]
+            link = r"Serving (http://127\.0\.0\.1:\d+)/#token=(\S+)\n"
+            address, token = re.fullmatch(link, process.stderr.readline()).groups()
             with Client(address) as client:
-                assert "Your label" in client.text("/star/1")
+                page = client.text("/star/1")
+                assert "Your label" in page
+                assert token not in page
+                assert "open the link" in client.post("/star/1/label", json={}).text
+                client.headers["authorization"] = f"Bearer {token}"
+                assert "a class or a period" in client.post("/star/1/label", json={}).text
         finally:
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()

@@ -29,7 +29,7 @@ def opened(browser, client, path, width=1366):
             "request",
             lambda asked: asked.url.startswith((client.address, "data:")) or problems.append(asked.url),
         )
-        tab.goto(path)
+        tab.goto(f"{path}#token={client.site.access.token}")
         yield tab
         assert problems == []
 
@@ -158,6 +158,24 @@ def test_a_key_pressed_before_the_next_star_shows_labels_nothing(browser, classi
         tab.keyboard.type("2")
         expect(tab.locator(".curves")).to_have_attribute("data-source", "3")
     assert rows(classified, GIVEN) == [(2, "EW", None, None)]
+
+
+def test_only_the_printed_link_lets_a_browser_label(browser, classified, classified_url):
+    open_round(classified, [1, 2])
+    with served(classified_url) as client, browser.new_page() as tab:
+        tab.goto(f"{client.address}/label")
+        expect(tab.locator(".curves")).to_have_attribute("data-source", "1")
+        tab.keyboard.type("1")
+        expect(tab.locator("#message")).to_contain_text("open the link")
+        assert rows(classified, GIVEN) == []
+
+        tab.goto(client.site.access.link(client.address))
+        expect(tab).to_have_url(f"{client.address}/")  # so an address that is passed on holds no token
+        tab.get_by_role("link", name="Label").click()
+        expect(tab.locator(".curves")).to_have_attribute("data-source", "1")
+        tab.keyboard.type("2")
+        expect(tab.locator(".curves")).to_have_attribute("data-source", "2")
+    assert rows(classified, GIVEN) == [(1, "EW", None, None)]
 
 
 def test_a_label_that_is_not_stored_keeps_its_star_on_show(browser, classified, classified_url):

@@ -31,7 +31,7 @@ def serve(
     with server.listen(host, port) as listener:
         access = Access.of(listener.getsockname()[0], allow_host or (), read_only=read_only)
         site, address = Site(database_url(url), access), server.address_of(listener)
-        mode = "" if access.writable else ", read-only"
-        tell(f"Serving {address}/{mode}\nCone search: {address}/scs?\nCtrl-C stops it.")
+        mode = "Whoever has the whole link can label stars." if access.writable else "It is read-only."
+        tell(f"Serving {access.link(address)}\n{mode}\nCone search: {address}/scs?\nCtrl-C stops it.")
         server.warm_up_in_background(site)
         server.make_server(site).run([listener])

@@ -2,9 +2,10 @@
 
 import ipaddress
 import re
+import secrets
 import socket
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
@@ -32,6 +33,8 @@ class Access:
     is_loopback: bool
     host_names: frozenset[str]
     writable: bool
+    # Every user of the machine can reach loopback; only the one who started the site is shown this.
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(16), repr=False)
 
     @classmethod
     def of(cls, address: str, other_names: Iterable[str] = (), *, read_only: bool = False) -> "Access":
@@ -41,6 +44,10 @@ class Access:
         writable = is_loopback and not names and not read_only
         own_names = {"localhost"} if is_loopback else {"localhost", socket.gethostname().lower()}
         return cls(is_loopback, frozenset(names | own_names), writable)
+
+    def link(self, address: str) -> str:
+        """The site's first page. A browser sends no fragment, and site.js takes the token from there."""
+        return f"{address}/#token={self.token}" if self.writable else f"{address}/"
 
     def answers_to(self, host_header: str) -> bool:
         """Another site can point its own name at this machine, but cannot have an IP address of it as its name."""
@@ -90,6 +97,10 @@ class Guard:
             or headers.get("sec-fetch-site", "same-origin") != "same-origin"
         ):
             return "Only this site's own pages may change anything.", 403
+        if not secrets.compare_digest(
+            headers.get("authorization", "").encode(), f"Bearer {self._access.token}".encode()
+        ):
+            return "Not saved. To label, open the link that `wvsdb serve` printed when it last started.", 403
         length = headers.get("content-length", "")
         if "transfer-encoding" in headers or not length.isdecimal() or int(length) > MAX_BODY_BYTES:
             return f"A request must state its length, of up to {MAX_BODY_BYTES:,} bytes.", 413

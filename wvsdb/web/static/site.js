@@ -19,8 +19,22 @@ export async function request(address, options) {
   return text;
 }
 
+// Not a cookie, which would also be sent to other users' servers on this machine's other ports.
+function keepToken() {
+  const token = location.hash.match(/^#token=([\w-]+)/)?.[1];
+  if (!token) return;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", location.pathname + location.search);
+}
+keepToken();
+addEventListener("hashchange", keepToken);
+
 export const post = (address, body) =>
-  request(address, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+  request(address, {
+    method: "POST",
+    headers: { "content-type": "application/json", authorization: `Bearer ${localStorage.getItem("token")}` },
+    body: JSON.stringify(body),
+  });
 
 // Each action waits for the one before, so that quick keys act on what the last key left.
 let lastAction = Promise.resolve();
