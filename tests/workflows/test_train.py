@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 from tests.support import records, rows
+from wvsdb import cli
 from wvsdb.errors import InputError, ModelError
 from wvsdb.science.classification import decide
 from wvsdb.science.learning.recipe import Recipe
 from wvsdb.science.simulate.field import FieldDesign
-from wvsdb.store import models
+from wvsdb.store import models, samples
 from wvsdb.store.connection import connect, fetcher, scalar
 from wvsdb.store.reading import read_measurements
 from wvsdb.workflows.evaluate import evaluate, save_thresholds
@@ -106,7 +107,7 @@ def test_the_commands_train_evaluate_promote_export_and_import(
         p.name for p in tmp_path.glob("report-*/*")
     }
 
-    compared = json.loads(run("models", "promote", "--format", "json").stdout)
+    compared = json.loads(run("models", "promote", "--force", "--format", "json").stdout)
     assert compared[-1]["test_stars"] == results["n_stars"]
     assert compared[-1]["right_new"] == round(results["catalogue"]["accuracy"], 4)
     listed = json.loads(run("models", "list", "--format", "json").stdout)
@@ -118,6 +119,20 @@ def test_the_commands_train_evaluate_promote_export_and_import(
     assert "exists" in run("models", "export", "paper", "mine.model", expect=1).stderr
     assert name in run("models", "import", "mine.model", at=database_url).stderr
     assert "No labelled star" in run("evaluate", at=database_url, expect=1).stderr
+
+
+def test_a_worse_model_is_promoted_only_by_force(labelled, url, capsys):
+    starter = models.current(labelled)
+    model = train(labelled, QUICK).model
+    muddled = dataclasses.replace(model, thresholds=dict.fromkeys(model.classes, 0.999))
+    models.save(labelled, muddled)
+    samples.copy_samples(labelled, model.name, muddled.name)
+    command = ["models", "promote", "--url", url]
+    assert (cli.run([*command, "--dry-run"]), cli.run(command)) == (0, 1)
+    assert "is worse than the current model" in capsys.readouterr().err
+    assert models.current(labelled) == starter
+    assert cli.run([*command, "--force"]) == 0
+    assert models.current(labelled) == muddled.name
 
 
 def test_the_same_stars_give_the_same_model_whatever_their_ids(labelled, conn, field):

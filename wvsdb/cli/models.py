@@ -32,14 +32,15 @@ def list_models(url: options.Url = None, output_format: options.OutputFormat = F
 def promote(
     model: ModelName = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only compare the two models.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Promote it even if it is the worse one.")] = False,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
-    """Make a model the current one, showing both on the same test stars."""
+    """Compare a model with the current one on the same test stars, and use it unless it is worse."""
     from wvsdb.errors import WvsdbError
     from wvsdb.store import models
     from wvsdb.workflows.database import open_database
-    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, load
+    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, load, refuse_if_worse
 
     with open_database(url) as conn:
         new = load(conn, model)
@@ -50,11 +51,15 @@ def promote(
         tell(f"Current: {models.current(conn)}\nNew:     {new.name}")
         try:
             comparison = compare(conn, load(conn, "current"), new)
-        except WvsdbError as error:  # a current model that no longer works must not block its successor
+        except WvsdbError as error:
+            if not force:
+                raise
             tell(f"The two cannot be compared: {error}")
         else:
             print_rows(COMPARISON_COLUMNS, comparison.rows, output_format)
             tell("\n".join(comparison.notes))
+            if not (dry_run or force):
+                refuse_if_worse(new, comparison)
         if not dry_run:
             models.promote(conn, new.name)
             tell(f"Promoted {new.name}. `wvsdb work` reclassifies the stored sources with it.")

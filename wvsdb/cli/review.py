@@ -118,7 +118,7 @@ def close(
     from wvsdb.cores import available_cores
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.models import COMPARISON_COLUMNS
-    from wvsdb.workflows.review import close_round, promote_unless_narrower
+    from wvsdb.workflows.review import close_round, promote_unless_worse
     from wvsdb.workflows.work import work
 
     jobs = jobs or available_cores()
@@ -134,7 +134,7 @@ def close(
         if not promote:
             tell(f"To use the new model: wvsdb models promote {closed.model.name}")
             return
-        promote_unless_narrower(conn, closed.model)
+        promote_unless_worse(conn, closed.model, closed.comparison)
     with progress("Classifying") as show:
         summary = work(url, jobs, until_idle=True, on_progress=show)
     tell(f"Promoted {closed.model.name}, and reclassified {summary.n_classified:,} sources.")

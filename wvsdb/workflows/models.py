@@ -21,6 +21,7 @@ COMPARISON_COLUMNS = ("class", "test_stars", "right_current", "right_new", "unkn
 class Comparison:
     rows: list[tuple[object, ...]]  # `COMPARISON_COLUMNS`: each class, then "all"
     notes: list[str]
+    is_worse: bool = False  # the new model gets fewer stars right, beyond chance
 
 
 def load(conn: Connection, reference: str | None) -> Model:
@@ -55,12 +56,23 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
         for name, members in groups.items()
     ]
     p_value = paired_p_value(is_right[0], is_right[1])
-    if p_value >= 0.05:
-        verdict = f"The difference in stars right could be chance (McNemar's test, p = {p_value:.2f})."
+    # Whether it is worse is a one-sided question.
+    is_worse = bool(p_value / 2 < 0.05 and is_right[1].sum() < is_right[0].sum())
+    if is_worse:
+        verdict = "The new model gets fewer stars right (one-sided McNemar's test, p < 0.05)."
+    elif p_value < 0.05:
+        verdict = "The new model gets more stars right (McNemar's test, p < 0.05)."
     else:
-        change = "more" if is_right[1].sum() > is_right[0].sum() else "fewer"
-        verdict = f"The new model gets {change} stars right (McNemar's test, p < 0.05)."
-    return Comparison(rows, [verdict, *notes])
+        verdict = f"The difference in stars right could be chance (McNemar's test, p = {p_value:.2f})."
+    return Comparison(rows, [verdict, *notes], is_worse)
+
+
+def refuse_if_worse(model: Model, comparison: Comparison) -> None:
+    if comparison.is_worse:
+        raise InputError(
+            f"{model.name} was not promoted: it is worse than the current model on the test stars. Train on "
+            f"more labels, or run `wvsdb models promote --force {model.name}`."
+        )
 
 
 def _losses(conn: Connection, current: Model, new: Model) -> list[str]:
@@ -71,7 +83,9 @@ def _losses(conn: Connection, current: Model, new: Model) -> list[str]:
             f"The new model does not know {', '.join(dropped)}: such stars become unknown or another class."
         )
     if systems := [system for system in current.systems if system not in new.systems]:
-        notes.append(f"The new model was not trained for {' or '.join(systems)}: such stars become unknown.")
+        notes.append(
+            f"The new model saw no stars with only {' or '.join(systems)}: such stars become unknown."
+        )
     return notes
 
 
