@@ -1,7 +1,10 @@
 import json
 import os
+import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -140,7 +143,9 @@ def test_work_runs_a_watched_folder_and_classifies_what_it_brings(run_wvsdb, con
         cwd=tmp_path,
         **environment,
     )
-    run_wvsdb("schedule", "add", "lost", "@daily", "ingest", tmp_path / "nowhere.csv", **environment)
+    lost = save(tmp_path / "nowhere.csv", wise_rows())
+    run_wvsdb("schedule", "add", "lost", "@daily", "ingest", lost, **environment)
+    lost.unlink()
     conn.execute("UPDATE wvsdb.schedules SET next_run_at = now()")
     assert "Classified 1 source" in run_wvsdb("work", "--until-idle", "--jobs", 1, **environment).stderr
     listed = json.loads(run_wvsdb("schedule", "list", "--format", "json", **environment).stdout)
@@ -156,9 +161,27 @@ def test_work_runs_a_watched_folder_and_classifies_what_it_brings(run_wvsdb, con
         (["sql", "SELECT 1"], "cannot be scheduled"),
         (["ingest", "x", "--url=y"], "--url"),
         (["ingest", "--oops"], "--oops"),
+        (["fetch"], "Give one of"),
+        (["fetch", "--targets", "absent.csv"], "no file or folder absent.csv"),
+        (["ingest", "absent"], "no file or folder absent"),
+        (["labels", "fetch", "gvcs"], "gvcs"),
+        (["backup", "all.dump"], "Put {date}"),
+        (["backup", "{date}.dump"], "Put {time}"),
+        (["release", "create", "DR-{time}"], "Put {date}"),
+        (["release", "create", "DR-{date}-{time}", "--export", "out"], "out exists already"),
     ],
 )
 def test_a_command_is_checked_when_it_is_added(conn, database_url, capsys, command, message):
-    assert run(["schedule", "add", "--url", database_url, "name", "@daily", *command]) != 0
+    assert run(["schedule", "add", "--url", database_url, "name", "0 3,15 * * *", *command]) != 0
     assert message in capsys.readouterr().err
     assert scalar(conn, "SELECT count(*) FROM wvsdb.schedules") == 0
+
+
+def test_the_schedules_of_the_manual_are_accepted(conn, database_url, tmp_path):
+    save(tmp_path / "targets.csv", wise_rows())
+    (tmp_path / "inbox").mkdir()
+    page = (Path(__file__).parents[2] / "docs" / "operations.md").read_text()
+    for line in re.findall(r"^wvsdb schedule add (.*)", page, re.MULTILINE):
+        words = [word.replace("/data", str(tmp_path)) for word in shlex.split(line)]
+        assert run(["schedule", "add", "--url", database_url, *words]) == 0
+    assert scalar(conn, "SELECT count(*) FROM wvsdb.schedules") == 5

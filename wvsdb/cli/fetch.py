@@ -47,14 +47,7 @@ def fetch(
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Get AllWISE and NEOWISE photometry from IRSA. Run it again to resume; `wvsdb work` then classifies."""
-    if sum(map(bool, (names, targets, cone, truth))) != 1:
-        raise InputError("Give one of: star names, --targets FILE, --cone RA DEC ARCSEC, or --truth.")
-    if per_class and not truth:
-        raise InputError("--per-class goes with --truth.")
-    if radius is not None and (cone or truth):
-        raise InputError("--radius is for names and --targets. A cone and a label each have their own.")
-    if names and (files := [name for name in names if "." in name and Path(name).is_file()]):
-        raise InputError(f"{files[0]} is a file. Give a list of targets as --targets {files[0]}.")
+    check_request(names, targets, cone, truth, per_class, radius)
     for address in (irsa_url, resolver_url):
         if address and not address.startswith(("http://", "https://")):
             raise InputError(f"{address} is no service address. It must start with http:// or https://.")
@@ -94,3 +87,22 @@ def fetch(
         first = next(report for report in reports if report.outcome == "failed")
         tell(f"{first.target_id}: {first.note}\nRun the same command again to retry only those that failed.")
         raise typer.Exit(1)
+
+
+def check_request(
+    names: list[str] | None,
+    targets: object,
+    cone: object,
+    truth: bool,
+    per_class: int | None,
+    radius: float | None,
+) -> None:
+    """Refuse options that do not go together. `wvsdb schedule add` asks too."""
+    if sum(map(bool, (names, targets, cone, truth))) != 1:
+        raise InputError("Give one of: star names, --targets FILE, --cone RA DEC ARCSEC, or --truth.")
+    if per_class and not truth:
+        raise InputError("--per-class goes with --truth.")
+    if radius is not None and (cone or truth):
+        raise InputError("--radius is for names and --targets. A cone and a label each have their own.")
+    if names and (files := [name for name in names if "." in name and Path(name).is_file()]):
+        raise InputError(f"{files[0]} is a file. Give a list of targets as --targets {files[0]}.")

@@ -1,6 +1,7 @@
 """`wvsdb schedule`: commands on a timetable, which `wvsdb work` runs."""
 
 import shlex
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -36,7 +37,7 @@ def add(
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.schedule import add_schedule
 
-    words = _checked(context, command)
+    words = _checked(context, command, cron)
     with open_database(url) as conn:
         first_run_at = add_schedule(conn, name, cron, words)
     tell(
@@ -76,7 +77,7 @@ def remove(name: Name, url: options.Url = None) -> None:
     tell(f"Removed {name}.")
 
 
-def _checked(context: typer.Context, words: list[str]) -> list[str]:
+def _checked(context: typer.Context, words: list[str], cron: str) -> list[str]:
     """The command as it is stored. Its arguments are parsed now, so that a slip does not wait for the night."""
     words = words[1:] if words[0] == "wvsdb" else words
     path = next((each.split() for each in SCHEDULABLE if words[: len(each.split())] == each.split()), None)
@@ -89,5 +90,24 @@ def _checked(context: typer.Context, words: list[str]) -> list[str]:
     command: Any = context.find_root().command
     for word in path:
         command = command.commands[word]
-    command.make_context(f"wvsdb {' '.join(path)}", words[len(path) :])
+    given = command.make_context(f"wvsdb {' '.join(path)}", words[len(path) :]).params
+    _require_runnable(" ".join(path), given, cron)
     return [*words, "--watched"] if path == ["ingest"] and "--watched" not in words else words
+
+
+def _require_runnable(command: str, given: dict[str, Any], cron: str) -> None:
+    """Refuse what parses, but would fail at every run or at all but the first."""
+    from wvsdb.cli.fetch import check_request
+    from wvsdb.formats.labels.catalogues import catalogue_named
+    from wvsdb.workflows.schedule import require_new_each_time
+
+    if command == "fetch":
+        check_request(*(given[name] for name in ("names", "targets", "cone", "truth", "per_class", "radius")))
+    for name in given.get("catalogues") or ():
+        catalogue_named(name)
+    for path in filter(None, [*given.get("paths", ()), given.get("sources"), given.get("targets")]):
+        if "{" not in str(path) and not Path(path).exists():
+            raise InputError(f"There is no file or folder {path}.")
+    for output in {"backup": ["file"], "release create": ["name", "export_to"]}.get(command, ()):
+        if given[output]:
+            require_new_each_time(str(given[output]), cron)

@@ -4,7 +4,7 @@ import contextlib
 import io
 import os
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cronsim import CronSim, CronSimError
@@ -40,6 +40,19 @@ def next_time(cron: str, after: datetime) -> datetime:
         ) from error
 
 
+def filled_in(word: str, due_at: datetime) -> str:
+    due_at = due_at.astimezone(UTC)
+    return word.replace("{date}", f"{due_at:%Y-%m-%d}").replace("{time}", f"{due_at:%H%M%S}")
+
+
+def require_new_each_time(name: str, cron: str) -> None:
+    """Refuse the name of something that is never overwritten, if two runs would both use it."""
+    first = next_time(cron, datetime.now(UTC).replace(hour=0, minute=0, second=0) - timedelta(seconds=1))
+    if "{date}" not in name or filled_in(name, first) == filled_in(name, next_time(cron, first)):
+        lacking = "{time}" if "{date}" in name else "{date}"
+        raise InputError(f"A later run would find that {name} exists already. Put {lacking} in the name.")
+
+
 def add_schedule(conn: Connection, name: str, cron: str, command: Sequence[str]) -> datetime:
     """Store a command to be run from the present folder; gives the time of its first run."""
     if not name.strip():
@@ -71,11 +84,7 @@ def run_if_due(conn: Connection, url: str, schedule_id: int, runner: Runner) -> 
 def _execute(run: schedules.DueRun, url: str, runner: Runner) -> tuple[int, str]:
     if run.n_deaths >= MAX_DEATHS:
         return 1, f"Its process died in each of {run.n_deaths} tries."
-    due_at = run.due_at.astimezone(UTC)
-    command = [
-        word.replace("{date}", f"{due_at:%Y-%m-%d}").replace("{time}", f"{due_at:%H%M%S}")
-        for word in run.command
-    ]
+    command = [filled_in(word, run.due_at) for word in run.command]
     if run.n_tries and command[:2] == ["release", "create"]:
         command.insert(2, "--resume")  # the release may be there, without its export
     os.environ["WVSDB_URL"] = url
