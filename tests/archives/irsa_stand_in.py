@@ -34,7 +34,7 @@ _QUERY = re.compile(
     r"SELECT (?P<columns>.+) FROM (?P<table>\w+) AS w(?:, TAP_UPLOAD\.(?P<upload>\w+) AS t)? "
     r"WHERE CONTAINS\(POINT\('ICRS', w\.ra, w\.dec\), "
     r"CIRCLE\('ICRS', (?P<ra>\S+), (?P<dec>\S+), (?P<radius>\S+)\)\) = 1"
-    r"(?: AND w\.mjd >= (?P<start>\S+) AND w\.mjd < (?P<stop>\S+))?"
+    r"(?: AND \(w\.mjd >= (?P<start>\S+) AND w\.mjd < (?P<stop>\S+)\))?"
 )
 _OPENING = '<VOTABLE version="1.3" xmlns="http://www.ivoa.net/xml/VOTable/v1.3"><RESOURCE type="results">'
 _CLOSING = "</RESOURCE></VOTABLE>"
@@ -77,6 +77,7 @@ class StandIn:
         self.row_limit = 10**9
         self.says_overflow = True
         self.refuses = lambda job: False
+        self.refusal = "ERROR"  # the phase in which such a job ends
         self.holds = lambda job: False  # such a job stays EXECUTING
         self.faults = {"submit": [], "run": [], "poll": [], "result": [], "resolve": []}  # used up in order
         self.jobs, self.deleted, self.resolved, self.most_at_once = [], set(), [], 0
@@ -129,7 +130,7 @@ class StandIn:
         if phase == "QUEUED":
             job.phase = "EXECUTING"
         elif phase == "EXECUTING" and not self.holds(job):
-            job.phase = "ERROR" if self.refuses(job) else "COMPLETED"
+            job.phase = self.refusal if self.refuses(job) else "COMPLETED"
         result = f'<uws:result id="result" xlink:href="{self.url}/async/{number}/results/result"/>'
         ending = {
             "COMPLETED": f"<uws:results>{result}</uws:results>",

@@ -219,6 +219,13 @@ def test_a_target_that_always_fails_is_set_aside(conn, irsa):
     assert "ORA-01652" in reports[0].note
 
 
+@pytest.mark.parametrize("phase", ["ABORTED", "ABORT", "CANCELLED"])
+def test_a_job_that_irsa_stops_is_not_waited_for(conn, irsa, phase):
+    irsa.refuses, irsa.refusal = (lambda job: True), phase
+    (report,) = run(conn, irsa, add_row_of_stars(irsa, 1), Patience(0, 0.005, job_timeout_s=5))
+    assert f"its job ended as {phase}" in report.note
+
+
 def test_a_service_that_is_down_is_soon_left_alone(conn, irsa):
     targets = add_row_of_stars(irsa, 20)
     irsa.faults["submit"] = [503] * 100

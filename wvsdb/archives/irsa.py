@@ -91,11 +91,12 @@ def _replies(
             raise QueryError(f"it keeps truncating its reply from {table.name}.") from error
     start, stop = span_mjd
     middle = (start + stop) / 2
+    # Beside a cone, IRSA wants all other conditions in one pair of brackets.
     return [
         reply
         for low, high in ((start, middle), (middle, stop))
         for reply in _replies(
-            client, table, cones, f" AND w.mjd >= {low!r} AND w.mjd < {high!r}", (low, high)
+            client, table, cones, f" AND (w.mjd >= {low!r} AND w.mjd < {high!r})", (low, high)
         )
     ]
 

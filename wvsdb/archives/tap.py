@@ -30,6 +30,7 @@ KEEP_DAYS = 3
 _LONGEST_POLL_S = 15.0
 _LONGEST_PAUSE_S = 300.0
 _GONE = (404, 410)
+_FAILED_PHASES = ("ERROR", "ABORTED", "ABORT", "CANCELLED")  # the last two are IRSA's own
 # astropy's parser swaps the process's warning filters, which two threads must not do at once.
 _PARSING = threading.Lock()
 
@@ -119,8 +120,8 @@ class TapClient:
             waited_s = time.monotonic() - started
             if phase == "ARCHIVED":
                 raise _JobGoneError("it discarded the job.")
-            if phase in ("ERROR", "ABORTED"):
-                summary = job.job.errorsummary
+            if phase in _FAILED_PHASES:
+                summary = _polling(lambda: job.job.errorsummary)
                 said = summary.message.content if summary and summary.message else "no reason given"
                 raise QueryError(f"its job ended as {phase}: {' '.join(str(said).split())[:300]}")
             if waited_s > self.patience.job_timeout_s:
