@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import warnings
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -19,9 +20,13 @@ ASTROPY_FORMATS = {
 }
 
 
+def _lacking(package):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Debian's {package} is not installed")
+
+
 def run_program(name, *arguments):
     if not shutil.which(name):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"Debian's {name} is not installed")
+        _lacking(name)
     environment = os.environ | {
         "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dfile.encoding=UTF-8"
     }
@@ -72,10 +77,12 @@ def read_lsdb(folder, cone=None):
 def read_stilts(paths, folder):
     """Each file as STILTS reads it, passed on as a VOTable. One call for all, since Java starts slowly.
 
-    Debian's build cannot read ECSV or Parquet, and takes CSV for Latin-1.
+    Debian's build lacks Parquet, needs starlink-ecsv-java for ECSV, and takes CSV and ECSV for Latin-1.
     """
     from astropy.io import votable
 
+    if not Path("/usr/share/java/starlink-ecsv.jar").exists():
+        _lacking("starlink-ecsv-java")
     copy = folder / "stilts.vot"
     arguments = [f"nin={len(paths)}", "ofmt=votable", f"out={copy}"]
     for number, path in enumerate(paths, 1):

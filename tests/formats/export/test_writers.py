@@ -82,7 +82,7 @@ def test_parquet_describes_its_columns(tmp_path):
 
 
 def test_stilts_reads_equal_values_and_the_checkers_find_nothing(tmp_path):
-    names = ["fits", "votable", "csv", "mrt"]
+    names = ["fits", "votable", "csv", "mrt", "ecsv"]
     paths = [write(tmp_path, name) for name in names]
     for name, table in zip(names, read_stilts(paths, tmp_path), strict=True):
         # With no types to go by, it takes short numbers for single precision.
@@ -90,9 +90,9 @@ def test_stilts_reads_equal_values_and_the_checkers_find_nothing(tmp_path):
             "name": as_latin_1(EXPECTED["csv"]["name"]),
             "short": [each and float(np.float32(each)) for each in VALUES["short"]],
         }
-        misread = guessed if name == "csv" else {}
+        misread = {"csv": guessed, "ecsv": {"name": as_latin_1(VALUES["name"])}}.get(name, {})
         assert values_of(table) == EXPECTED[name] | misread, name
-        if name in ("fits", "votable"):
+        if name in ("fits", "votable", "ecsv"):
             column = table["period_days"]
             assert (column.unit, column.meta["ucd"]) == (u.d, "time.period")
             assert column.description.split() == COLUMNS[1].description.split()

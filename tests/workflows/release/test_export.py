@@ -19,7 +19,7 @@ from tests.readers import (
     values_of,
 )
 from tests.release_support import frozen_state, promote_variant
-from tests.support import load, records, save, wise_rows
+from tests.support import load, records, rows, save, wise_rows
 from wvsdb.columns import CATALOG, FIELDS
 from wvsdb.errors import InputError
 from wvsdb.formats.export import WRITERS
@@ -103,10 +103,11 @@ def test_other_programs_read_every_format_with_equal_values(exports, released, t
     assert expected["name"][0] == NAME
 
     path = exports / "DR1" / "catalog"
-    suffixes = [".fits", ".vot", ".mrt", ".csv"]
+    suffixes = [".fits", ".vot", ".mrt", ".csv", ".ecsv"]
     by_stilts = read_stilts([path.with_suffix(suffix) for suffix in suffixes], tmp_path)
     for suffix, table in zip(suffixes, by_stilts, strict=True):
-        names = {".vot": expected["name"], ".csv": as_latin_1(expected["name"])}.get(suffix, in_ascii["name"])
+        by_suffix = {".vot": expected["name"]} | dict.fromkeys(suffixes[3:], as_latin_1(expected["name"]))
+        names = by_suffix.get(suffix, in_ascii["name"])
         assert values_of(table) == expected | {"name": names}, suffix
     for suffix in (".fits", ".vot", ".ecsv", ".mrt", ".dat"):
         found = values_of(read_astropy(path.with_suffix(suffix)))
@@ -134,11 +135,11 @@ def test_an_empty_release_has_every_column_and_no_row(exports, tmp_path):
     expected = {name: [] for name in read_duckdb(exports / "DR1" / "catalog.parquet")}
     paths = [path.with_suffix(suffix) for suffix in (".fits", ".vot", ".mrt", ".ecsv")]
     tables = [
-        *read_stilts(paths[:3], tmp_path),
+        *read_stilts(paths, tmp_path),
         *map(read_astropy, paths),
         Table.read(path.with_suffix(".parquet")),
     ]
-    assert [values_of(table) for table in tables] == [expected] * 8
+    assert [values_of(table) for table in tables] == [expected] * 9
     assert read_duckdb(path.with_suffix(".parquet")) == read_duckdb(path.with_suffix(".csv")) == expected
     assert len(read_lsdb(exports / "empty" / "catalog_hats", (150, 40, 2000))) == 0
     assert run_program("stilts", "votlint", path.with_suffix(".vot")) == ""
@@ -190,6 +191,17 @@ def test_the_report_and_the_labels_credit_are_frozen(classified, simulated_field
     scores = json.loads((tmp_path / "validation" / "out_of_bag.json").read_text())
     n_right = sum(row["classified_as"][code] for code, row in scores["per_class"].items())
     assert scores["accuracy"] == round(n_right / len(starter_model().matrix), 4)
+
+
+def test_a_catalogues_own_words_of_acknowledgement_are_quoted(classified, tmp_path):
+    ((ra, dec),) = rows(classified, 'SELECT ra, "dec" FROM wvsdb.sources WHERE source_id = 1')
+    (tmp_path / "macho.csv").write_text(f"Field,Tile,Seqn,RAJ2000,DEJ2000,Class\n1,3441,25,{ra},{dec},9\n")
+    import_labels(classified, tmp_path / "macho.csv")
+    create_release(classified, "DR1")
+    export_release(classified, "DR1", tmp_path / "DR1", ["csv"])
+    text = " ".join((tmp_path / "DR1" / "ACKNOWLEDGEMENTS.txt").read_text().split())
+    assert "public domain data obtained by the MACHO Project" in text
+    assert "AAVSO" not in text
 
 
 def test_a_users_class_gets_a_column(classified, tmp_path):

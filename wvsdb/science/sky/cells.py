@@ -41,11 +41,16 @@ def pixel_cells(pixel: int) -> tuple[Ints, Ints]:
     return cells[~on_edge], cells[on_edge]
 
 
+def neighbours(cells: Ints, order: int = CELL_ORDER) -> Ints:
+    """Eight rows of the cells that touch each. At a few corners there are seven, and -1 for the eighth."""
+    with np.errstate(invalid="ignore"):
+        around: Ints = astropy_healpix.neighbours(cells, 2**order, order="nested")
+    return around
+
+
 def with_neighbours(cells: Ints, order: int = CELL_ORDER) -> Ints:
     """These cells and all that touch them, ascending."""
-    with np.errstate(invalid="ignore"):  # at a few corners a cell has seven neighbours, and -1 for the eighth
-        around = astropy_healpix.neighbours(cells, 2**order, order="nested")
-    ordered = np.sort(np.append(around, cells))
+    ordered = np.sort(np.append(neighbours(cells, order), cells))
     touched: Ints = ordered[(np.diff(ordered, prepend=-1) != 0) & (ordered >= 0)]
     return touched
 

@@ -121,7 +121,7 @@ def _exported_rows(folder: Path, source_ids: Sequence[int]) -> Iterator[tuple[in
     elif (folder / "catalog.mrt").is_file():
         tables = [open_mrt(folder / "catalog.mrt")]
     else:
-        tables = map(open_table, sorted(folder.glob("catalog_hats/dataset/*/*/*.parquet")))
+        tables = map(open_table, sorted(folder.glob("catalog_hats/catalog/dataset/*/*/*.parquet")))
     for table in tables:
         columns = {column.name: column for column in table.columns}
         if lacking := [name for name in wanted if name not in columns]:
