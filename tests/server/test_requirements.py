@@ -120,8 +120,11 @@ def test_needs_a_unicode_database(plain_server):
             require_extensions(old)
 
 
-def test_a_complete_server_passes_and_is_left_unchanged(new_server):
+def test_a_complete_server_passes_and_is_left_unchanged(new_server, monkeypatch):
     with psycopg.connect(new_server.start()) as conn:
         require_server_package(conn)
         assert conn.info.transaction_status == pq.TransactionStatus.IDLE
         assert conn.execute("SELECT array_agg(extname::text) FROM pg_extension").fetchone() == (["plpgsql"],)
+        monkeypatch.setattr("wvsdb.server.requirements.science_digest", lambda: "edited")
+        with pytest.raises(ServerError, match="has other code than this client"):
+            require_server_package(conn)

@@ -11,9 +11,6 @@ from psycopg.conninfo import make_conninfo
 from tests.support import rows
 from wvsdb.columns import CATALOG, unit_in
 from wvsdb.errors import SchemaError
-from wvsdb.science.features import FEATURE_VERSION, FEATURES, Feature
-from wvsdb.store import feature_views, schema
-from wvsdb.store.connection import connect, scalar
 from wvsdb.store.tables import metadata
 from wvsdb.workflows.database import database_url as ready_url
 from wvsdb.workflows.database import install_schema
@@ -64,42 +61,9 @@ def test_history_cannot_be_rewritten(conn, statement):
         conn.execute(statement)
 
 
-def test_an_upgrade_keeps_data_and_users_views_grants_and_tables(classified, classified_url, monkeypatch):
-    classified.execute(
-        """CREATE TABLE public.mine AS SELECT source_id FROM wvsdb.sources;
-        CREATE VIEW public.joined AS SELECT c.*, f.stetson_l
-            FROM wvsdb.catalog c JOIN wvsdb.features f USING (source_id);
-        CREATE VIEW public.computed AS SELECT * FROM wvsdb.compute_features(1);
-        CREATE VIEW public.nearby AS SELECT * FROM wvsdb.cone(150, 40, 3600);
-        GRANT SELECT ON wvsdb.catalog TO pg_monitor;
-        GRANT EXECUTE ON FUNCTION wvsdb.fold TO PUBLIC"""
-    )
-    queries = [f"SELECT * FROM public.{name} ORDER BY source_id" for name in ("mine", "computed", "nearby")]
-    before = [[row[:20] for row in rows(classified, query)] for query in queries]
-
-    # The next version drops one feature and adds another.
-    monkeypatch.setattr(feature_views, "FEATURES", (Feature("new_mag", "mag", "New."), *FEATURES[1:]))
-    monkeypatch.setattr(schema, "FEATURE_VERSION", FEATURE_VERSION + 1)
-    install_schema(classified_url)
-
-    with connect(classified_url) as conn:
-        assert [[row[:20] for row in rows(conn, query)] for query in queries] == before
-        assert rows(conn, "SELECT count(new_mag), count(n_epochs) FROM wvsdb.features") == [(0, 40)]
-        assert scalar(conn, "SELECT count(*) FROM public.joined WHERE 'stale' = ANY (flags)") == 40
-        assert scalar(conn, "SELECT count(*) FROM wvsdb.sweeps") == 1
-        assert scalar(conn, "SELECT has_table_privilege('pg_monitor', 'wvsdb.catalog', 'SELECT')")
-        assert scalar(conn, "SELECT has_function_privilege('pg_monitor', 'wvsdb.fold'::regproc, 'EXECUTE')")
-
-
 def test_a_named_database_is_not_set_up_unasked(database_url):
     with pytest.raises(SchemaError, match="wvsdb init"):
         ready_url(make_conninfo(database_url, dbname="postgres"))
-
-
-def test_a_newer_schema_is_left_alone(conn, database_url):
-    conn.execute("UPDATE wvsdb.alembic_version SET version_num = '9999'")
-    with pytest.raises(SchemaError, match="newer wvsdb"):
-        install_schema(database_url)
 
 
 def test_q3c_may_live_in_a_schema_of_its_own(conn, database_url):

@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -15,7 +15,7 @@ from urllib.parse import quote
 import platformdirs
 from psycopg import pq
 
-from wvsdb.errors import ServerError
+from wvsdb.errors import ServerError, WvsdbError
 from wvsdb.server import apt, host
 from wvsdb.server.cluster import DATABASE, POLL_SECONDS, PORT, SUPERUSER, Cluster
 from wvsdb.server.installation import Installation, install, provide_installation
@@ -53,13 +53,24 @@ class EmbeddedServer:
         # Later commands may have another WVSDB_CACHE than the one that started the server.
         self._runtime_link = self._folder / "runtime"
 
-    def start(self) -> str:
-        """Return the superuser's URL once the server accepts connections and has the caller's code."""
+    def start(self, admit: Callable[[str], None] = lambda url: None) -> str:
+        """Return the superuser's URL once the server accepts connections and has the caller's code.
+
+        `admit` raises if the database must not get that code. The server is then left as it was found.
+        """
         with self._exclusively():
-            url = self._wait_for_server() or self._launch()
-            runtime = Runtime(self._runtime_link.readlink())
-            if not runtime.is_current():
-                runtime.refresh(self.installation(), self._cluster.running_lock)
+            if url := self._wait_for_server():
+                runtime = Runtime(self._runtime_link.readlink())
+                if not runtime.is_current():
+                    admit(url)
+                    runtime.refresh(self.installation(), self._cluster.running_lock)
+                return url
+            url = self._launch()
+            try:
+                admit(url)
+            except WvsdbError:
+                self._stop()
+                raise
             return url
 
     def stop(self) -> bool:

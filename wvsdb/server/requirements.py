@@ -9,6 +9,7 @@ from psycopg.rows import tuple_row
 
 from wvsdb import __version__
 from wvsdb.errors import ServerError
+from wvsdb.fingerprint import science_digest
 from wvsdb.server.apt import extension_packages
 from wvsdb.server.installation import OLDEST_POSTGRESQL, OLDEST_PYTHON
 
@@ -21,7 +22,8 @@ found = {"python": sys.version_info[:2], "environment": sys.prefix if sys.prefix
 try:
     import wvsdb
     found["version"] = wvsdb.__version__
-    import wvsdb.science.kernels
+    import wvsdb.science.kernels, wvsdb.fingerprint
+    found["digest"] = wvsdb.fingerprint.science_digest()
 except Exception as error:
     found["error"] = f"{type(error).__name__}: {error}"
 plpy.execute(plpy.prepare("SELECT set_config('wvsdb.probe', $1, true)", ["text"]), [json.dumps(found)])
@@ -65,6 +67,8 @@ def require_server_package(conn: psycopg.Connection[Any]) -> None:
         problem = f"has wvsdb {found['version']}, and this client is {__version__}"
     elif "error" in found:
         problem = f"cannot import wvsdb ({found['error']})"
+    elif found["digest"] != science_digest():
+        problem = f"has other code than this client, though both are wvsdb {__version__}"
     else:
         return
     remedy = _remedy(python, found["environment"], conn.info.server_version // 10000)

@@ -7,6 +7,7 @@ from pathlib import Path
 import psycopg
 
 import wvsdb
+from wvsdb.errors import SchemaError
 from wvsdb.store.connection import Connection, scalar
 
 _PACKAGE = Path(wvsdb.__file__).parent
@@ -41,3 +42,26 @@ def is_current(conn: Connection) -> bool:
             return bool(scalar(conn, "SELECT digest FROM wvsdb.installation") == package_digest())
     except psycopg.errors.UndefinedTable:
         return False
+
+
+def refuse_newer(conn: Connection) -> None:
+    """Raise SchemaError if a later wvsdb set the database up: installing this one would undo its work."""
+    from packaging.version import Version
+
+    from wvsdb.science.features import FEATURE_VERSION
+
+    if not scalar(conn, "SELECT to_regclass('wvsdb.installation')"):
+        return
+    query = (
+        "SELECT wvsdb_version, feature_version, version_num FROM wvsdb.installation, wvsdb.alembic_version"
+    )
+    for version, feature_version, revision in conn.execute(query):
+        if (
+            Version(version) > Version(wvsdb.__version__)
+            or feature_version > FEATURE_VERSION
+            or not any(data_folder("migrations").glob(f"versions/{revision}_*.py"))
+        ):
+            raise SchemaError(
+                f"The database was set up by a newer wvsdb ({version}: tables {revision}, features "
+                f"{feature_version}) than this one ({wvsdb.__version__}, in {_PACKAGE}). Upgrade wvsdb."
+            )

@@ -1,12 +1,16 @@
 """Storing and promoting models."""
 
 import json
+import logging
 from typing import Any
 
 from wvsdb.errors import ModelError
 from wvsdb.science.classes import BUILT_IN_CLASSES, VariableClass, top_level
 from wvsdb.science.classification import Model
-from wvsdb.store.connection import Connection, scalar
+from wvsdb.store.connection import Connection, fetcher, scalar
+from wvsdb.store.reading import read_model
+
+log = logging.getLogger(__name__)
 
 
 def save(conn: Connection, model: Model, *, is_starter: bool = False) -> bool:
@@ -117,9 +121,18 @@ def promote(conn: Connection, model_version: str) -> None:
 
 
 def install_starter(conn: Connection, starter: Model) -> None:
-    """Store the model that comes with wvsdb. It replaces an earlier starter, but never a user's model."""
-    has_own_model = scalar(
-        conn, "SELECT NOT is_starter FROM wvsdb.current_model JOIN wvsdb.model_versions USING (model_version)"
-    )
-    if save(conn, starter, is_starter=True) and not has_own_model:
+    """Store the model that comes with wvsdb. It replaces an earlier starter, and a model that cannot run."""
+    query = "SELECT model_version, is_starter FROM wvsdb.current_model JOIN wvsdb.model_versions USING (model_version)"
+    name, is_starter = conn.execute(query).fetchone() or (None, True)
+    is_new = save(conn, starter, is_starter=True)
+    if is_new and is_starter:
         promote(conn, starter.name)
+        return
+    try:
+        read_model(fetcher(conn), name).inputs([])
+    except ModelError as error:
+        # Workers would stop, and only they can measure the stars for its successor.
+        promote(conn, starter.name)
+        log.warning(
+            "%s Until then, classes come from %s, which was trained on simulated stars.", error, starter.name
+        )

@@ -6,28 +6,33 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
 from psycopg import sql
 
 import wvsdb
 from wvsdb.columns import FIELDS
-from wvsdb.errors import SchemaError
 from wvsdb.science.classes import BUILT_IN_CLASSES
 from wvsdb.science.features import FEATURE_VERSION
 from wvsdb.store import feature_views
 from wvsdb.store.connection import Connection, Lock, connect, lock_until_commit, scalar
-from wvsdb.store.installed import data_folder, package_digest
+from wvsdb.store.installed import data_folder, package_digest, refuse_newer
 from wvsdb.store.tables import SCHEMA, metadata
+
+LOCK_SECONDS = 2
 
 
 @contextmanager
 def installing(url: str) -> Iterator[Connection]:
-    """Install the schema, then yield its still open transaction, so that all of an upgrade or none is seen."""
+    """Install the schema, then yield its still open transaction, so that all of an upgrade or none is seen.
+
+    If other sessions are in the way, it raises LockNotAvailable or DeadlockDetected, and can be tried again.
+    """
     conn = connect(url)
     conn.autocommit = False
     engine = sa.create_engine("postgresql+psycopg://", creator=lambda: conn, poolclass=sa.NullPool)
     with engine.begin() as transaction:
         lock_until_commit(conn, Lock.INSTALL)
+        refuse_newer(conn)
+        _hold_off_workers(conn)
         _create_extensions(conn)
         _migrate(transaction)
         _store_classes(conn)
@@ -42,6 +47,13 @@ def installing(url: str) -> Iterator[Connection]:
             [wvsdb.__version__, package_digest(), FEATURE_VERSION],
         )
         yield conn
+
+
+def _hold_off_workers(conn: Connection) -> None:
+    """Everyone else queues behind a lock that is waited for, so none is waited for long."""
+    conn.execute(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
+    if scalar(conn, "SELECT to_regclass('wvsdb.installation')"):
+        conn.execute("LOCK wvsdb.installation")  # workers read it between batches, when they hold no lock
 
 
 def _create_extensions(conn: Connection) -> None:
@@ -59,12 +71,7 @@ def _create_extensions(conn: Connection) -> None:
 def _migrate(transaction: sa.Connection) -> None:
     config = Config(attributes={"connection": transaction})
     config.set_main_option("script_location", str(data_folder("migrations")).replace("%", "%%"))
-    try:
-        command.upgrade(config, "head")
-    except CommandError as error:
-        raise SchemaError(
-            f"The database was set up by a newer wvsdb than this one, {wvsdb.__version__} ({error}). Upgrade wvsdb."
-        ) from error
+    command.upgrade(config, "head")
 
 
 def _store_classes(conn: Connection) -> None:

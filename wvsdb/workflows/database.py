@@ -10,9 +10,10 @@ import wvsdb
 from wvsdb.errors import SchemaError, ServerError
 from wvsdb.server import EmbeddedServer, require_server_package
 from wvsdb.store import installed
-from wvsdb.store.connection import Connection, connect
+from wvsdb.store.connection import Connection, connect, scalar
 
 RECONNECT_SECONDS = 300.0
+UPGRADE_WAIT_SECONDS = 60.0
 _RETRY_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
@@ -20,7 +21,18 @@ log = logging.getLogger(__name__)
 
 def server_url(url: str | None = None) -> str:
     """`url`, `WVSDB_URL`, or the URL of the embedded server, started if need be."""
-    return url or os.environ.get("WVSDB_URL") or EmbeddedServer().start()
+    return url or os.environ.get("WVSDB_URL") or start_embedded(EmbeddedServer())
+
+
+def start_embedded(server: EmbeddedServer) -> str:
+    """Start the server, and give it this wvsdb's code unless its database is a newer one's."""
+
+    def admit(url: str) -> None:
+        with connect(url) as conn:
+            if not installed.is_current(conn):
+                installed.refuse_newer(conn)
+
+    return server.start(admit)
 
 
 def database_url(url: str | None = None) -> str:
@@ -32,6 +44,7 @@ def database_url(url: str | None = None) -> str:
     with connect(found_url) as conn:
         if installed.is_current(conn):
             return found_url
+        installed.refuse_newer(conn)
     if url or os.environ.get("WVSDB_URL"):
         raise SchemaError(
             f"The database is not set up for this wvsdb ({wvsdb.__version__}). Run `wvsdb init`."
@@ -66,7 +79,7 @@ def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> 
     url = url or os.environ.get("WVSDB_URL")
     if not url:
         server = EmbeddedServer()
-        url = server.start()
+        url = start_embedded(server)
     if server:
         from wvsdb.workflows.warm_up import warm_up
 
@@ -75,6 +88,8 @@ def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> 
     install_schema(url)
     with connect(url) as conn:
         conn.execute("SELECT wvsdb.warm_up()")
+        if scalar(conn, "SELECT EXISTS (SELECT FROM wvsdb.catalog WHERE 'stale' = ANY (flags))"):
+            log.info("Stored classes are flagged `stale` until `wvsdb work --until-idle` has renewed them.")
     return url
 
 
@@ -83,6 +98,31 @@ def install_schema(url: str) -> None:
     from wvsdb.store import models, schema
 
     with connect(url) as conn:
+        installed.refuse_newer(conn)  # before any advice to put this version on the server
         require_server_package(conn)
-    with schema.installing(url) as conn:
-        models.install_starter(conn, starter_model())
+    deadline = time.monotonic() + UPGRADE_WAIT_SECONDS
+    while True:
+        try:
+            with schema.installing(url) as conn:
+                models.install_starter(conn, starter_model())
+            return
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected) as error:
+            if time.monotonic() > deadline:
+                raise SchemaError(
+                    f"The upgrade changed nothing, because other sessions keep wvsdb's tables in use{_sessions(url)}. "
+                    "Let them commit, or close them, and run `wvsdb init`."
+                ) from error
+            time.sleep(_RETRY_SECONDS)
+
+
+def _sessions(url: str) -> str:
+    with connect(url) as conn:
+        names = scalar(
+            conn,
+            """SELECT string_agg(
+                concat('process ', pid, ' of ', usename, ' in ' || nullif(application_name, '')),
+                ', ' ORDER BY xact_start)
+            FROM pg_stat_activity WHERE datname = current_database() AND xact_start IS NOT NULL
+                AND backend_type = 'client backend' AND pid <> pg_backend_pid()""",
+        )
+    return f" ({names})" if names else ""

@@ -13,7 +13,7 @@ from wvsdb.errors import InputError
 from wvsdb.science.simulate.field import FieldDesign
 from wvsdb.server import EmbeddedServer
 from wvsdb.store.connection import connect, scalar
-from wvsdb.workflows.database import initialise
+from wvsdb.workflows.database import initialise, start_embedded
 from wvsdb.workflows.ingest import ingest
 from wvsdb.workflows.simulate import write_field
 from wvsdb.workflows.work import work
@@ -50,7 +50,7 @@ FROM (SELECT array_agg(mjd) AS mjd, array_agg(w1_mag) AS w1, array_agg(w1_err_ma
 def fill_demo_database(url: str | None, n_stars: int, on_progress: Callable[[int, int | None], None]) -> str:
     """Load and classify the field on the server at `url`, or the embedded one; gives the demo's own URL."""
     server = None if url else EmbeddedServer()
-    server_url = server.start() if server else str(url)
+    server_url = start_embedded(server) if server else str(url)
     with connect(server_url) as conn:
         if not scalar(conn, "SELECT count(*) FROM pg_database WHERE datname = %s", [DATABASE]):
             conn.execute(f"CREATE DATABASE {DATABASE}")
