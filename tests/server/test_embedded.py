@@ -45,7 +45,9 @@ def test_has_both_extensions_and_none_of_the_users_environment(server, query, in
     assert query(url, "SELECT q3c_dist(0, 0, 0, 1)") == pytest.approx(1)
     assert in_server(url, "os.environ.keys() & {'SECRET_TOKEN', 'PYTHONPATH', 'HOME'}") == "set()"
     assert in_server(url, "os.environ['OPENBLAS_NUM_THREADS']") == "1"
-    assert in_server(url, "importlib.import_module('wvsdb.science.kernels').numba.__name__") == "numba"
+    assert (
+        in_server(url, "importlib.import_module('wvsdb.science.kernels.compiler').numba.__name__") == "numba"
+    )
     assert in_server(url, "[entry for entry in sys.path if 'dist-packages' in entry]") == "[]"
     assert in_server(url, "os.geteuid()") != "0"
 

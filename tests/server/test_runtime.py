@@ -88,8 +88,8 @@ def test_the_server_does_not_compile_what_the_client_has(new_server, package, in
             [sys.executable, "-c", "from wvsdb.trial.sum import twice; twice(2)"], "compile", cwd=tmp_path
         )
         new_server.share_kernels()
-        use = "[(k(21), len(k.stats.cache_hits)) for k in [importlib.import_module('wvsdb.trial.sum').twice]]"
-        assert in_server(new_server.start(), use) == "[(42, 1)]"
+        use = "importlib.import_module('wvsdb.trial.sum').twice(21), 'numba' in importlib.import_module('sys').modules"
+        assert in_server(new_server.start(), use) == "(42, False)"
     finally:
         from wvsdb.science.kernels import cache_root
 
@@ -102,18 +102,18 @@ def test_kernels_go_one_way_and_replace_none(tmp_path):
     mine, theirs = tmp_path / "user/kernels/periods-1", tmp_path / "server/kernels/periods-1"
     for folder, functions in ((mine, "ab"), (theirs, "bc")):
         folder.mkdir(parents=True)
-        for name in (f"{function}.{suffix}" for function in functions for suffix in ("nbi", "1.nbc")):
+        for name in (f"{function}.kernel" for function in functions):
             (folder / name).write_text(folder.parts[-3])
     copy_kernels(mine.parent, tmp_path / "server", host.Account.for_server())
     origins = {(file.name[0], file.read_text()) for file in theirs.iterdir()}
     assert origins == {("a", "user"), ("b", "server"), ("c", "server")}
-    assert len(list(mine.iterdir())) == 4
+    assert len(list(mine.iterdir())) == 2
 
 
 def test_kernels_are_not_written_through_a_link(tmp_path):
     for folder in ("user/kernels/periods-1", "server/kernels", "elsewhere"):
         (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "user/kernels/periods-1/a.nbi").write_text("")
+    (tmp_path / "user/kernels/periods-1/a.kernel").write_text("")
     (tmp_path / "server/kernels/periods-1").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(NotADirectoryError):
         copy_kernels(tmp_path / "user/kernels", tmp_path / "server", host.Account.for_server())

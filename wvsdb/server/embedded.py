@@ -93,7 +93,7 @@ class EmbeddedServer:
 
     def share_kernels(self) -> None:
         """Spare the server the compilation of the kernels that the caller has compiled."""
-        from wvsdb.science.kernels import cache_root  # imports numba
+        from wvsdb.science.kernels import cache_root  # imports numpy
 
         if host.is_root():
             host.make_readable_folder(kernel_home().parent)

@@ -19,11 +19,9 @@ def copy_kernels(source: Path, server_cache: Path, account: Account) -> None:
         for folder in filter(Path.is_dir, source.glob("*")):
             with _opened(folder.name, kernels, account) as target:
                 present = {entry.name for entry in os.scandir(target)}
-                for index in folder.glob("*.nbi"):
-                    # An index names its code files by number, so they travel together, the index last.
-                    if index.name not in present:
-                        for file in [*folder.glob(f"{index.stem}.*.nbc"), index]:
-                            _place(file, target, account)
+                for file in folder.glob("*.kernel"):
+                    if file.name not in present:
+                        _place(file, target, account)
 
 
 @contextlib.contextmanager

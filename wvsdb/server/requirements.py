@@ -22,7 +22,7 @@ found = {"python": sys.version_info[:2], "environment": sys.prefix if sys.prefix
 try:
     import wvsdb
     found["version"] = wvsdb.__version__
-    import wvsdb.science.kernels, wvsdb.fingerprint
+    import wvsdb.science.kernels.compiler, wvsdb.fingerprint
     found["digest"] = wvsdb.fingerprint.science_digest()
 except Exception as error:
     found["error"] = f"{type(error).__name__}: {error}"

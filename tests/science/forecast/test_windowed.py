@@ -64,7 +64,7 @@ def test_the_forecast_follows_the_truth_at_the_times_asked_for():
     np.testing.assert_allclose(result.tracks[0].value, truth(at), atol=0.08)
     np.testing.assert_allclose(result.tracks[0].upper - result.tracks[0].value, 1.645 * 0.05, rtol=0.4)
     assert result.period_days == pytest.approx(0.83, rel=0.01)
-    assert len(grow_trees.signatures) == len(run_filter.signatures) == 1
+    assert len(grow_trees.compiled) == len(run_filter.compiled) == 1
 
 
 def test_order_repeats_and_nan_change_nothing():
