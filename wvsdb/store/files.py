@@ -1,8 +1,9 @@
 """The record of ingested and refused files."""
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from psycopg.types.json import Jsonb
@@ -11,7 +12,7 @@ import wvsdb
 from wvsdb.store.connection import Connection, storable
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FileIdentity:
     """All that decides what loading a file does."""
 
@@ -24,7 +25,7 @@ class FileIdentity:
     survey: str | None
 
 
-@dataclass(slots=True)
+@dataclass
 class FileCounts:
     kind: str = ""
     n_rows: int = 0
@@ -32,6 +33,11 @@ class FileCounts:
     n_new_sources: int = 0
     n_new_exposures: int = 0
     set_aside: dict[str, int] = field(default_factory=dict)
+
+
+def real_path(path: Path) -> str:
+    """How a file or folder is named in the database."""
+    return storable(os.path.realpath(path))
 
 
 def checksum(path: Path) -> str:
@@ -80,7 +86,7 @@ def begin_loads(conn: Connection, batch: Sequence[FileIdentity]) -> list[int]:
         SELECT path, sha256, size_bytes, sources_path, sources_sha256, dataset, survey, %s
         FROM jsonb_populate_recordset(NULL::wvsdb.ingested_files, %s)
         RETURNING file_id""",
-        [wvsdb.__version__, Jsonb([asdict(file) for file in batch])],
+        [wvsdb.__version__, Jsonb([vars(file) for file in batch])],
     )
     return [row[0] for row in rows]
 
@@ -92,7 +98,7 @@ def finish_loads(conn: Connection, counts_by_id: Mapping[int, FileCounts]) -> No
         FROM jsonb_populate_recordset(NULL::wvsdb.ingested_files, %s) AS c
         WHERE f.file_id = c.file_id AND f.file_id = ANY (%b::bigint[])""",
         [
-            Jsonb([asdict(counts) | {"file_id": key} for key, counts in counts_by_id.items()]),
+            Jsonb([vars(counts) | {"file_id": key} for key, counts in counts_by_id.items()]),
             list(counts_by_id),
         ],
     )

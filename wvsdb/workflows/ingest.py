@@ -1,6 +1,8 @@
 """Load files into the database, each whole or not at all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -37,15 +39,19 @@ class _Options:
     sources: SourceTable | None
     survey: str | None
     dataset: str | None
+    real_path: Callable[[Path], str] = field(default_factory=lambda: functools.cache(files.real_path))
 
     def identity_of(self, path: Path) -> files.FileIdentity:
+        status, folder = path.lstat(), self.real_path(path.parent)
+        is_link = stat.S_ISLNK(status.st_mode)
         return files.FileIdentity(
-            path=_as_text(path),
+            path=files.real_path(path) if is_link else f"{folder.rstrip('/')}/{storable(path.name)}",
             sha256=files.checksum(path),
-            size_bytes=path.stat().st_size,
-            sources_path=_as_text(self.sources_path) if self.sources_path else None,
+            size_bytes=(path.stat() if is_link else status).st_size,
+            sources_path=self.real_path(self.sources_path) if self.sources_path else None,
             sources_sha256=self.sources_sha256,
-            dataset=self.dataset or _as_text((self.sources_path or path).absolute().parent),
+            dataset=self.dataset
+            or (self.real_path(self.sources_path.parent) if self.sources_path else folder),
             survey=self.survey,
         )
 
@@ -79,7 +85,10 @@ def _in_groups(paths: Iterable[Path]) -> Iterator[list[Path]]:
     group: list[Path] = []
     group_bytes = 0
     for path in paths:
-        size = path.stat().st_size if path.is_file() else 0
+        try:
+            size = path.stat().st_size
+        except OSError:
+            size = 0  # it is refused when it is read
         size = size if size <= _SMALL_FILE_BYTES else _GROUP_BYTES + 1
         if group and (len(group) == _GROUP_FILES or group_bytes + size > _GROUP_BYTES):
             yield group
@@ -99,7 +108,7 @@ def _load_or_refuse(conn: Connection, paths: Sequence[Path], options: _Options) 
         message = str(error) if paths[0].name in str(error) else f"{paths[0]}: {error}"
     if half := len(paths) // 2:
         return _load_or_refuse(conn, paths[:half], options) + _load_or_refuse(conn, paths[half:], options)
-    files.record_refusal(conn, _as_text(paths[0]), message)
+    files.record_refusal(conn, files.real_path(paths[0]), message)
     return [FileReport(paths[0], "refused", messages=(message,))]
 
 
@@ -144,6 +153,7 @@ def _store(conn: Connection, opened: Sequence[PhotometryFile], loads: Sequence[L
         for batch in _read_ahead(opened[0]):
             store_curves(conn, [(curve, loads[0]) for curve in batch])
     else:
+        PhotometryFile.read_ahead(opened)
         by_file = [[merge_curves([curve]) for batch in file.batches() for curve in batch] for file in opened]
         for places in independent_rounds(by_file):
             store_curves(conn, [(curve, loads[place]) for place in places for curve in by_file[place]])
@@ -166,7 +176,3 @@ def _read_ahead(file: PhotometryFile) -> Iterator[list[LightCurve]]:
             following = reader.submit(read_next)
             yield batch
             batch = following.result()
-
-
-def _as_text(path: Path) -> str:
-    return storable(str(path.resolve()))

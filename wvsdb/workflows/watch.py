@@ -10,7 +10,7 @@ from pathlib import Path
 import wvsdb
 from wvsdb.formats import find_files
 from wvsdb.store import files
-from wvsdb.store.connection import Connection, storable
+from wvsdb.store.connection import Connection
 from wvsdb.workflows.ingest import FileReport, ingest
 
 
@@ -32,19 +32,15 @@ def ingest_new(
         path: f"{files.signature(path)} {how}"
         for path in find_files(paths, leave_out=sources_path, may_be_empty=True)
     }
-    seen = files.watched(conn, [_key(path) for path in signatures])
-    new = [path for path, signature in signatures.items() if seen.get(_key(path)) != signature]
+    seen = files.watched(conn, [files.real_path(path) for path in signatures])
+    new = [path for path, signature in signatures.items() if seen.get(files.real_path(path)) != signature]
     unfinished = {path for path in new if _is_being_written(path, quiet_seconds)}
     yield from (FileReport(path, "still being written") for path in sorted(unfinished))
     complete = [path for path in new if path not in unfinished]
     for report in ingest(conn, complete, sources_path, survey=survey, dataset=dataset):
         # The signature from before the load: a file that changed since then is new again next time.
-        files.mark_watched(conn, _key(report.path), signatures[report.path])
+        files.mark_watched(conn, files.real_path(report.path), signatures[report.path])
         yield report
-
-
-def _key(path: Path) -> str:
-    return storable(str(path.resolve()))
 
 
 def _is_being_written(path: Path, quiet_seconds: float) -> bool:

@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.table import Table
 
 from wvsdb.errors import InputError
-from wvsdb.formats import find_files, read, read_photometry
+from wvsdb.formats import PhotometryFile, find_files, read, read_photometry
 from wvsdb.formats.photometry import batching, stars
 from wvsdb.formats.table import parquet
 from wvsdb.science.lightcurve import quality
@@ -319,3 +320,35 @@ def test_times_that_may_be_years_are_refused(saved):
     with pytest.raises(InputError, match="may be years"):
         read(saved("time,mag" + rows))
     assert sizes(saved("time (d),mag" + rows)) == {"table": 2}
+
+
+@pytest.mark.parametrize("file_format", ["ascii.ipac", "ascii.csv"])
+@pytest.mark.parametrize("told_by", ["position", "id", "nothing"])
+def test_small_files_read_together_as_they_do_alone(tmp_path, file_format, told_by):
+    def star(k, n_rows=30):
+        rows = detections(
+            k, n_rows, source_id=[f"11158a{n:03}-000001" for n in range(n_rows)], cc_flags="0h00"
+        )
+        rows = rows.assign(object_id=10**k if k < 9 else k) if told_by == "id" else rows
+        return rows.drop(columns=["ra", "dec"]) if told_by == "nothing" else rows
+
+    plain = [star(0), star(3, 12), star(100)[::-1], star(200).assign(w1mpro=100 / 7)]
+    odd = [
+        pd.concat([star(0), star(8, 4)]),
+        star(300).assign(mjd=np.r_[np.nan, VISITS[1:]]),
+        star(400).assign(mjd=VISITS + 2_400_000.5),
+        star(500).assign(source_id="mine"),
+        star(600)[:0],
+    ]
+    paths = [tmp_path / f"{number}.txt" for number in range(len(plain + odd))]
+    for path, rows in zip(paths, plain[:2] + odd + plain[2:], strict=True):
+        Table.from_pandas(rows).write(path, format=file_format)
+    alone, together = ([read_photometry(path) for path in paths] for _ in range(2))
+    PhotometryFile.read_ahead(together)
+    assert sum(file._stacked is not None for file in together) >= len(plain)
+
+    def outcome(file):
+        curves = [curve for batch in file.batches() for curve in batch]
+        return summary(curves), [(c.object_id, c.ra) for c in curves], file.kind, file.n_rows, file.messages
+
+    assert list(map(outcome, together)) == list(map(outcome, alone))

@@ -32,7 +32,7 @@ class Batch(NamedTuple):
 
 def batches_by_label(chunks: Iterable[Rows]) -> Iterator[Batch]:
     """A file that begins in star order is streamed; any other large one is sorted on disk first."""
-    first, batches, is_whole_file = _peek(rebatched(chunks, BATCH_ROWS))
+    first, batches, is_whole_file = _peek(chunks)
     if first is None or is_whole_file:
         yield from (Batch(rows, rows.label.astype(np.int64), True) for rows in batches)
         return
@@ -52,12 +52,12 @@ def batches_by_label(chunks: Iterable[Rows]) -> Iterator[Batch]:
 
 def batches_by_position(chunks: Iterable[Rows], set_aside: Counter[str]) -> Iterator[Batch]:
     """A large file is sorted on disk and grouped from south to north, so its order changes nothing."""
-    first, batches, is_whole_file = _peek(rebatched(chunks, BATCH_ROWS))
+    first, batches, is_whole_file = _peek(chunks)
     if first is None:
         return
     if is_whole_file:
         placed = _is_placed(first)
-        star = _group(first.where(placed))
+        star = group_rows(first.where(placed))
         if not placed.all() and not star.any():  # with one star there is no doubt whose they are
             yield Batch(first, np.zeros(first.size, np.int64), True)
         else:
@@ -71,7 +71,7 @@ def batches_by_position(chunks: Iterable[Rows], set_aside: Counter[str]) -> Iter
         rows = joined([*waiting, rows])
         is_complete = _dec_mas(rows) < complete_below
         beyond, rows = rows.where(~is_complete), rows.where(is_complete)
-        star = _group(rows)
+        star = group_rows(rows)
         waits = _dec_mas(rows) > complete_below - _MARGIN_MAS
         waits |= (rows.label >= 0) & np.isin(rows.label, rows.label[waits])
         waits = np.isin(star, star[waits])
@@ -91,16 +91,18 @@ def _streamed(batches: Iterator[Rows]) -> Iterator[Batch]:
     yield Batch(held[0], held[0].label.astype(np.int64), False)
 
 
-def _peek(batches: Iterator[Rows]) -> tuple[Rows | None, Iterator[Rows], bool]:
+def _peek(chunks: Iterable[Rows]) -> tuple[Rows | None, Iterator[Rows], bool]:
     """The first batch, all the batches, and whether there is only one."""
-    opening = list(itertools.islice(batches, 2))
+    rest = (rows for rows in chunks if rows.size)
+    opening = list(itertools.islice(rebatched(rest, BATCH_ROWS), 1))
+    following = list(itertools.islice(rest, 1))
 
     def replay() -> Iterator[Rows]:
         while opening:
-            yield opening.pop(0)
-        yield from batches
+            yield opening.pop()
+        yield from rebatched(itertools.chain(following, rest), BATCH_ROWS)
 
-    return opening[0] if opening else None, replay(), len(opening) == 1
+    return opening[0] if opening else None, replay(), not following
 
 
 def _bounded(rows: Rows) -> Rows:
@@ -124,7 +126,7 @@ def _placed_rows(rows: Rows, set_aside: Counter[str]) -> Rows:
     return placed
 
 
-def _group(rows: Rows) -> Ints:
+def group_rows(rows: Rows) -> Ints:
     exposures = rows.exposures
     is_single_exposure = quality.ORIGIN.codes(exposures["quality"]) == Origin.SINGLE_EXPOSURE
     return group_detections(

@@ -22,7 +22,12 @@ def find_blend(rows: Rows, converter: Converter) -> str | None:
     """The cause and its cure, for rows that are grouped by an id or by nothing."""
     if converter.identity.label is None:
         return _crowded_times(rows) or _stacked_curves(rows)
-    return _scattered_id(rows, converter.labels) if converter.identity.position else None
+    if not converter.identity.position or (label := scattered_label(rows)) is None:
+        return None
+    return (
+        f"the rows of {converter.labels[label]} lie over {_FAR_ARCSEC / 60:g} arcmin apart, "
+        "so they are not one star. Give each star its own id, or remove the id column."
+    )
 
 
 def _crowded_times(rows: Rows) -> str | None:
@@ -57,7 +62,8 @@ def _during(run: Records, other: Records) -> Records:
     return run[run["mjd"].searchsorted(other["mjd"][0]) : run["mjd"].searchsorted(other["mjd"][-1], "right")]
 
 
-def _scattered_id(rows: Rows, labels: list[str]) -> str | None:
+def scattered_label(rows: Rows) -> int | None:
+    """The first label whose rows lie too far apart for one star."""
     if (np.diff(rows.label) < 0).any():
         rows = rows.take(rows.label.argsort(kind="stable"))
     edges = np.r_[0, np.flatnonzero(np.diff(rows.label)) + 1, rows.size]
@@ -70,8 +76,5 @@ def _scattered_id(rows: Rows, labels: list[str]) -> str | None:
         if centre := median_position(exposures):
             n_far = np.count_nonzero(separation_arcsec(*positions_deg(exposures), *centre) > _FAR_ARCSEC)
             if n_far >= max(_MIN_FAR_ROWS, len(exposures) / 10):
-                return (
-                    f"the rows of {labels[rows.label[edges[star]]]} lie over {_FAR_ARCSEC / 60:g} arcmin apart, "
-                    "so they are not one star. Give each star its own id, or remove the id column."
-                )
+                return int(rows.label[edges[star]])
     return None

@@ -38,7 +38,7 @@ def find_upload_name(table: Table) -> Column | None:
 def identity_columns(table: Table, id_key: str | None) -> list[Column | None]:
     """Every column that `choose_identity` may use."""
     return [
-        *_id_candidates(table, id_key),
+        *id_candidates(table, id_key),
         *(find_position(table) or ()),
         *(_uploaded_position(table) or ()),
         find_upload_name(table),
@@ -52,7 +52,7 @@ def choose_identity(table: Table, first: Chunk, mjd: Floats, id_key: str | None)
     target = _uploaded_position(table)
     position = find_position(table) or target
     placed = position is not None and bool(np.isfinite(position.degrees(first)[0]).any())
-    star_ids = (c for c in _id_candidates(table, id_key) if _names_stars(first, c, mjd, placed))
+    star_ids = (c for c in id_candidates(table, id_key) if _names_stars(first, c, mjd, placed))
     if label := next(star_ids, None):
         name = next((column for column in star_ids if column.key in roles.NAME), None)
         return Identity(False, label, True, name, position, None)
@@ -67,7 +67,7 @@ def choose_identity(table: Table, first: Chunk, mjd: Floats, id_key: str | None)
     return Identity(placed, label if several and not placed else None, True, None, position, None)
 
 
-def _id_candidates(table: Table, id_key: str | None) -> list[Column]:
+def id_candidates(table: Table, id_key: str | None) -> list[Column]:
     keys = [*_ALWAYS_STARS, *([id_key] if id_key else []), *roles.ID_OR_NAME]
     return [column for key in dict.fromkeys(keys) if (column := table.find(key))]
 

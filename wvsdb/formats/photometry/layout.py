@@ -39,8 +39,19 @@ class Layout:
         return [self.time.time, self.time.date, *measured, self.band, self.survey, *flags]
 
 
+_last_layout: dict[tuple[object, ...], Layout] = {}
+
+
 def find_layout(table: Table) -> Layout:
     """Raises `InputError`, saying what the table is, if it is not photometry."""
+    key = (table.has_header, *table.columns)
+    if (layout := _last_layout.get(key)) is None:
+        _last_layout.clear()
+        layout = _last_layout[key] = _new_layout(table)
+    return layout
+
+
+def _new_layout(table: Table) -> Layout:
     wise, ground = WiseColumns(table), SurveyColumns(table)
     if not table.has_header and len(table.columns) == 3:
         days, mag, err = table.columns

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from wvsdb.formats.photometry.identity import choose_identity, identity_columns
 from wvsdb.formats.photometry.joining import join_files, join_twins
 from wvsdb.formats.photometry.layout import Layout, find_layout
 from wvsdb.formats.photometry.rows import EARLIEST_TRUE_MJD, Converter, Rows
+from wvsdb.formats.photometry.stacking import STACK_FILES, Stacked, read_stacked
 from wvsdb.formats.photometry.stars import StarMaker
 from wvsdb.formats.photometry.wise import NEOWISE_START_MJD
 from wvsdb.formats.sources import SourceTable, read_sources
@@ -35,13 +36,28 @@ class PhotometryFile:
     def __init__(self, table: Table, sources: SourceTable | None, survey: str | None) -> None:
         self.path = table.path
         self._table, self._sources, self._survey = table, sources, survey
-        self._layout = None if find_time(table) is None and is_catalogue(table) else find_layout(table)
+        self._layout = None if is_catalogue(table) and find_time(table) is None else find_layout(table)
+        self._id_key = sources.id_key if sources else None
         self.kind = _describe(self._layout)
         self.n_rows = 0
         self.set_aside: Counter[str] = Counter()
         self.notes: list[str] = []
         self.entries: list[CatalogueEntry] = []
         self._time_range = (np.inf, -np.inf)
+        self._stacked: Stacked | None = None
+
+    @staticmethod
+    def read_ahead(files: Sequence["PhotometryFile"]) -> None:
+        """Convert small files of WISE exposures together, which makes their `batches` several times quicker."""
+        alike: dict[tuple[object, ...], list[PhotometryFile]] = {}
+        for file in files:
+            if file._layout and file._table.is_small:
+                alike.setdefault((file._id_key, *file._table.columns), []).append(file)
+        for same in alike.values():
+            if len(same) > 1:
+                tables = [file._table for file in same]
+                for index, stacked in read_stacked(tables, same[0]._id_key):
+                    same[index]._stacked = stacked
 
     @property
     def messages(self) -> list[str]:
@@ -78,7 +94,13 @@ class PhotometryFile:
             )
 
     def _curves(self, layout: Layout) -> Iterator[list[LightCurve]]:
-        table, id_key = self._table, self._sources.id_key if self._sources else None
+        if stacked := self._stacked:
+            maker = StarMaker(stacked.converter, self._sources, stem(self.path))
+            self.n_rows, self._time_range, self._stacked = stacked.n_rows, stacked.time_range, None
+            yield maker.curves(stacked.stars, is_whole_file=True)
+            self._report(layout, maker)
+            return
+        table, id_key = self._table, self._id_key
         chunks = table.chunks([*layout.columns, *identity_columns(table, id_key)])
         if (first := next(chunks, None)) is None:
             return
@@ -98,7 +120,7 @@ class PhotometryFile:
             if batch.rows.size:
                 if not identity.by_position and (blend := find_blend(batch.rows, converter)):
                     raise table.error(blend)
-                yield maker.curves(batch)
+                yield maker.curves(maker.stars(batch.rows, batch.star), batch.is_whole_file)
 
         if self.set_aside.total() == self.n_rows > self.set_aside[_NO_MATCH]:
             reasons = ", ".join(f"{count:,} with {reason}" for reason, count in self.set_aside.items())
@@ -158,9 +180,14 @@ def read(
     if sources is not None and not isinstance(sources, SourceTable):
         sources = read_sources(sources)
     files = find_files([path], leave_out=sources.path if sources else None)
-    return join_files(
-        {file: whole_stars(read_photometry(file, sources, survey=survey)) for file in files}, sources
-    )
+    by_file = {}
+    for start in range(0, len(files), STACK_FILES):
+        opened = [
+            read_photometry(file, sources, survey=survey) for file in files[start : start + STACK_FILES]
+        ]
+        PhotometryFile.read_ahead(opened)
+        by_file |= {file.path: whole_stars(file) for file in opened}
+    return join_files(by_file, sources)
 
 
 def whole_stars(file: PhotometryFile) -> list[LightCurve]:

@@ -1,12 +1,14 @@
 """Cut a batch into light curves, and give each its name and position."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wvsdb.formats.photometry.batching import Batch, TooManyRowsError
+from wvsdb.formats.photometry.batching import TooManyRowsError
 from wvsdb.formats.photometry.rows import UNNAMED, W2_ALONE, WISE_PAIR, Converter, Rows
 from wvsdb.formats.sources import Source, SourceTable
 from wvsdb.science.arrays import Floats, Ints, Mask, Records
@@ -22,6 +24,15 @@ _STRAY_SHARE = 0.1  # of the rows of the best-seen star in a target's cone
 _FULL_CIRCLE_MAS = 360 * MAS_PER_DEG
 
 
+class Star(NamedTuple):
+    """A curve that has no name yet."""
+
+    series: tuple[Series, ...]
+    label: int
+    position: tuple[float, float] | None
+    n_rows: int
+
+
 @dataclass
 class StarMaker:
     converter: Converter
@@ -30,8 +41,9 @@ class StarMaker:
     unlisted: set[str] = field(default_factory=set)  # ids that `sources` lacks
     found_wise_cadence: bool = False
 
-    def curves(self, batch: Batch) -> list[LightCurve]:
-        rows, star = _by_star_and_channel(batch.rows, batch.star)
+    def stars(self, rows: Rows, star: Ints) -> list[Star]:
+        """In the order of their numbers."""
+        rows, star = _by_star_and_channel(rows, star)
         if rows.is_half_frame.any():
             rows, star = _by_star_and_channel(*_paired_by_frame(rows, star))
         new_star = _changes(star)
@@ -52,13 +64,17 @@ class StarMaker:
         first_series = [*series_starts.searchsorted(star_starts).tolist(), len(series)]
         by_position = self.converter.identity.by_position
         labels = _target_labels(rows, sizes) if by_position else rows.label[star_starts].tolist()
-        is_dominant = (sizes >= _DOMINANT_SHARE * rows.size) & batch.is_whole_file
-        positions = _median_positions(rows.exposures, sizes)
-        placed = self.sources.match(positions) if self.sources and by_position else [None] * len(sizes)
-        stars = zip(labels, positions, is_dominant.tolist(), placed, strict=True)
+        by_star = (tuple(series[start:stop]) for start, stop in itertools.pairwise(first_series))
+        return list(map(Star, by_star, labels, _median_positions(rows.exposures, sizes), sizes.tolist()))
+
+    def curves(self, stars: list[Star], is_whole_file: bool) -> list[LightCurve]:
+        placed: list[Source | None] = [None] * len(stars)
+        if self.sources and self.converter.identity.by_position:
+            placed = self.sources.match([star.position for star in stars])
+        dominant_rows = _DOMINANT_SHARE * sum(star.n_rows for star in stars) if is_whole_file else math.inf
         return [
-            self._curve(tuple(series[first_series[index] : first_series[index + 1]]), *facts)
-            for index, facts in enumerate(stars)
+            self._curve(star, star.n_rows >= dominant_rows, source)
+            for star, source in zip(stars, placed, strict=True)
         ]
 
     def _mark_limits(self, rows: Rows, series_starts: Ints) -> None:
@@ -79,14 +95,8 @@ class StarMaker:
             channel, self.found_wise_cadence = WISE_PAIR, True
         return Series(*self.converter.channels[channel], exposures)
 
-    def _curve(
-        self,
-        series: tuple[Series, ...],
-        label: int,
-        position: tuple[float, float] | None,
-        is_dominant: bool,
-        source_there: Source | None,
-    ) -> LightCurve:
+    def _curve(self, star: Star, is_dominant: bool, source_there: Source | None) -> LightCurve:
+        series, label, position, _ = star
         identity = self.converter.identity
         text = self.converter.labels[label] if identity.label and label >= 0 else None
         object_id = text if identity.label_is_id else None

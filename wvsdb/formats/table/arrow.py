@@ -3,6 +3,7 @@
 `pa.array`, `pa.scalar` and `to_numpy` import pandas where it is installed, which takes half a second.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -56,11 +57,13 @@ def from_texts(texts: Sequence[str]) -> Array:
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
 
 
-def from_fixed_width(cells: Bytes) -> Array:
-    """Text from a matrix of ASCII bytes, one row a value."""
-    n_rows, width = cells.shape
-    offsets = np.arange(n_rows + 1, dtype=np.int32) * width
-    return pa.StringArray.from_buffers(n_rows, pa.py_buffer(offsets), pa.py_buffer(cells.flatten()))
+def from_fixed_width(matrices: Sequence[Bytes]) -> Array:
+    """Text from matrices of ASCII bytes, one row a value."""
+    n_rows, widths = zip(*[cells.shape for cells in matrices], strict=True)
+    # As one item a row, since numpy copies bytes one at a time.
+    data = b"".join([cells.view(_item(cells.shape[1])).tobytes() for cells in matrices if cells.size])
+    offsets = np.repeat(np.array([0, *widths], np.int32), [1, *n_rows]).cumsum(dtype=np.int32)
+    return pa.StringArray.from_buffers(sum(n_rows), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def with_nulls(text: Array, missing: Mask) -> Array:
@@ -85,6 +88,11 @@ def leading_bytes(text: Array, width: int) -> Bytes:
     place = np.arange(width)[:, None]
     leading: Bytes = data.take(offsets[:-1] + place, mode="clip") * (place < lengths)
     return leading
+
+
+@functools.lru_cache(maxsize=64)
+def _item(n_bytes: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, n_bytes))
 
 
 def _bits(array: Array, buffer: int) -> Mask:

@@ -1,8 +1,10 @@
 """IPAC tables: keyword lines, up to four header lines split by bars, then fixed-width rows."""
 
+import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +15,48 @@ from wvsdb.formats.table import arrow
 from wvsdb.formats.table.arrow import Array, Bytes
 from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named
 from wvsdb.formats.table.streams import BLOCK_BYTES, damaged, head_lines, line_blocks
+from wvsdb.science.arrays import Mask
 
 _KEYWORD = re.compile(r"\\(\w+)\s*=(.*)")
 _USUAL_NULLS = ("", "null", "nul")
 _SPACE, _NEWLINE = ord(" "), ord("\n")
+
+
+@dataclass(frozen=True, slots=True)
+class _Body:
+    path: Path
+    header: tuple[str, ...]
+    offset: int
+    head: bytes
+
+    def __call__(self, columns: list[Column]) -> Iterator[list[Array]]:
+        return (_cut([(rows, self.header)], columns) for rows in self.matrices())
+
+    def matrices(self) -> Iterator[Bytes]:
+        return _row_matrices(self.path, line_blocks(self.path, self.offset, head=self.head), self.header)
+
+
+def read_joined(tables: Sequence[Table], columns: list[Column]) -> tuple[list[Array], list[int]] | None:
+    """Columns of these small tables, and each one's number of rows. None unless all are IPAC tables."""
+    bodies = [table.read for table in tables if isinstance(table.read, _Body)]
+    if len(bodies) < len(tables):
+        return None
+    if len({tuple(_parsed_header(body.header)[2]) for body in bodies}) > 1:
+        return None
+    by_table = [[(rows, body.header) for rows in body.matrices()] for body in bodies]
+    if not all(len(own) == 1 for own in by_table):
+        return None
+    return _cut([own[0] for own in by_table], columns), [len(own[0][0]) for own in by_table]
+
+
+def _cut(matrices: list[tuple[Bytes, tuple[str, ...]]], columns: list[Column]) -> list[Array]:
+    """The columns of several matrices, each with its header, end to end."""
+    with_bars = [(rows, _parsed_header(header)[0]) for rows, header in matrices]
+    nulls = _parsed_header(matrices[0][1])[2]
+    return [
+        _column([rows[:, bars[k] + 1 : bars[k + 1]] for rows, bars in with_bars], nulls[k])
+        for k in (column.index for column in columns)
+    ]
 
 
 def open_ipac(path: Path, head: bytes) -> Table | None:
@@ -39,18 +79,20 @@ def open_ipac(path: Path, head: bytes) -> Table | None:
     if not all(line.endswith("|") and line.count("|") == header[0].count("|") > 1 for line in header):
         raise damaged(path, "the IPAC header lines do not have the same columns")
 
-    bars = [bar.start() for bar in re.finditer(r"\|", header[0])]
+    body = _Body(path, tuple(header), offset, head)
+    return Table(path, _parsed_header(body.header)[1], body, keywords)
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed_header(header: tuple[str, ...]) -> tuple[list[int], list[Column], list[str]]:
+    """The places of the bars, the columns, and what each writes for no value."""
     cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in header]
     names, _, units, nulls = cells + [[""] * len(cells[0])] * (4 - len(cells))
-
-    def read(columns: list[Column]) -> Iterator[list[Array]]:
-        for rows in _row_matrices(path, offset, bars, header):
-            yield [_column(rows[:, bars[c.index] + 1 : bars[c.index + 1]], nulls[c.index]) for c in columns]
-
-    return Table(path, columns_named([name.strip("-") for name in names], units), read, keywords)
+    bars = [bar.start() for bar in re.finditer(r"\|", header[0])]
+    return bars, columns_named([name.strip("-") for name in names], units), nulls
 
 
-def _column(cells: Bytes, null: str) -> Array:
+def _column(cells: list[Bytes], null: str) -> Array:
     text = arrow.from_fixed_width(cells)
     if null in _USUAL_NULLS:
         return text
@@ -58,21 +100,27 @@ def _column(cells: Bytes, null: str) -> Array:
     return arrow.with_nulls(text, arrow.is_true(is_null))
 
 
-def _row_matrices(path: Path, offset: int, bars: list[int], header: list[str]) -> Iterator[Bytes]:
-    n_before = 0
-    for block in line_blocks(path, offset):
+def _row_matrices(path: Path, blocks: Iterator[bytes], header: tuple[str, ...]) -> Iterator[Bytes]:
+    bars, n_before = _parsed_header(header)[0], 0
+    for block in blocks:
         uniform = _uniform_rows(block, bars[-1])
         for rows in _padded_rows(path, block, bars, header) if uniform is None else [uniform]:
-            under_bars = rows[:, bars[:-1]] != _SPACE
-            beyond = rows[:, bars[-1] :] > _SPACE
-            if under_bars.any() or beyond.any():
-                row = n_before + 1 + np.argmax(under_bars.any(axis=1) | beyond.any(axis=1))
+            if (misaligned := _misaligned(rows, bars)).any():
+                row = n_before + 1 + np.argmax(misaligned)
                 raise InputError(
                     f"{path}, row {row}: its values do not lie between the bars of the IPAC header. "
                     "Realign it, or download the table again."
                 )
             n_before += len(rows)
             yield rows
+
+
+def _misaligned(rows: Bytes, bars: list[int]) -> Mask:
+    under_bars, beyond = rows[:, bars[:-1]] != _SPACE, rows[:, bars[-1] :] > _SPACE
+    if not (under_bars.any() or beyond.any()):
+        return np.zeros(len(rows), bool)
+    misaligned: Mask = under_bars.any(axis=1) | beyond.any(axis=1)
+    return misaligned
 
 
 def _uniform_rows(block: bytes, width: int) -> Bytes | None:
@@ -86,7 +134,7 @@ def _uniform_rows(block: bytes, width: int) -> Bytes | None:
     return rows if whole and last_byte >= width and (rows.max(axis=1) > _SPACE).all() else None
 
 
-def _padded_rows(path: Path, block: bytes, bars: list[int], header: list[str]) -> Iterator[Bytes]:
+def _padded_rows(path: Path, block: bytes, bars: list[int], header: Sequence[str]) -> Iterator[Bytes]:
     """The rows of an edited table: trimmed lines, blank lines, or several replies joined."""
     text = block.decode(errors="replace").encode("ascii", errors="replace")
     repeated = {line.encode("ascii", errors="replace") for line in header}

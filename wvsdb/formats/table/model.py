@@ -1,5 +1,6 @@
 """A table's description, and one chunk of its rows with their conversions."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,14 +39,14 @@ _NO_TEXT: tuple[str, ...] = (
     "#N/A",
 )
 _NO_TEXT = (*_NO_TEXT, "\\N", "<NA>", "\N{EM DASH}", "\N{EN DASH}")
-_NO_NUMBER = (*_NO_TEXT, "nul", "NA", "na", "none", "NONE", "?", ".", "...", "masked", "INDEF", "NaT")
+_NO_NUMBER = (*_NO_TEXT, "nul", "NA", "na", "none", "NONE", "?", ".", "...", "masked", "INDEF", "NaT", "\xa0")
 _MISSING_TEXT, _MISSING_NUMBER = (pc.SetLookupOptions(arrow.from_texts(x)) for x in (_NO_TEXT, _NO_NUMBER))
 _GROUPED_DIGITS = re.compile(
     r"[-+]?\d{1,3}(?P<mark>[,. '\xa0\u202f])\d{3}(?:(?P=mark)\d{3})*(?!(?P=mark))[.,]\d*"
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Column:
     index: int
     name: str
@@ -54,6 +55,12 @@ class Column:
 
 
 def columns_named(names: Sequence[str], units: Sequence[str] = ()) -> list[Column]:
+    """Files with the same header get the same objects, by which they are known to be alike."""
+    return list(_columns(tuple(names), tuple(units)))
+
+
+@functools.lru_cache(maxsize=16)
+def _columns(names: tuple[str, ...], units: tuple[str, ...]) -> list[Column]:
     columns = []
     for index, name in enumerate(names):
         key, bracketed = roles.key_and_unit(name)
@@ -71,6 +78,7 @@ class Table:
     read: Callable[[list[Column]], Iterable[list[Array]]]
     keywords: dict[str, str] = field(default_factory=dict)  # an IPAC table's, in lower case
     has_header: bool = True  # if not, the columns are col1, col2, ...
+    is_small: bool = False  # it is text that `read_head` gave whole
     _by_key: dict[str, list[Column]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -222,7 +230,7 @@ class Chunk:
                 unicodedata.normalize("NFC", cell or "").replace("\xa0", " ") for cell in array.to_pylist()
             ]
             array = arrow.from_texts(cells)
-        text = pc.call_function("utf8_trim_whitespace", [array])
+        text = pc.call_function("ascii_trim_whitespace" if numeric else "utf8_trim_whitespace", [array])
         missing = pc.call_function("is_in", [text], _MISSING_NUMBER if numeric else _MISSING_TEXT)
         return arrow.with_nulls(text, arrow.is_true(missing)) if missing.true_count else text
 

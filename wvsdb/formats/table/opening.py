@@ -29,7 +29,7 @@ _OTHER_FORMATS = {
 
 def open_table(path: str | os.PathLike[str]) -> Table:
     """Read a table's header. Raises `InputError`, saying what the file is, if it is no table."""
-    path = Path(path)
+    path = path if isinstance(path, Path) else Path(path)
     with refusing_damage(path):
         head = read_head(path)
         if head.startswith(b"PAR1"):
@@ -42,8 +42,11 @@ def open_table(path: str | os.PathLike[str]) -> Table:
         if start.startswith(b"<"):
             return open_votable(path)
         if start.startswith(b"# %ECSV"):
-            return open_ecsv(path, head)
-        return open_ipac(path, head) or open_delimited(path, head)
+            table = open_ecsv(path, head)
+        else:
+            table = open_ipac(path, head) or open_delimited(path, head)
+        table.is_small = len(head) < HEAD_BYTES
+        return table
 
 
 def read_head(path: Path) -> bytes:

@@ -17,6 +17,7 @@ from wvsdb.errors import InputError
 HEAD_BYTES = 1 << 18  # a text table's header must end within this
 BLOCK_BYTES = 1 << 23  # also the longest line
 
+_GZIP = b"\x1f\x8b"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
 
 
@@ -36,8 +37,10 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path}: it is truncated or damaged ({detail}). Download or export it again.")
 
 
-def open_bytes(path: Path) -> BinaryIO:
-    return cast(BinaryIO, gzip.open(path)) if _is_gzipped(path) else path.open("rb")
+@contextlib.contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    with path.open("rb") as stream:
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(_GZIP) else stream
 
 
 @contextlib.contextmanager
@@ -59,8 +62,11 @@ def head_lines(head: bytes) -> Iterator[tuple[str, int, int]]:
             yield line[1].decode(errors="replace").lstrip("\ufeff"), line.start(), line.end()
 
 
-def line_blocks(path: Path, offset: int, *, quoted: bool = False) -> Iterator[bytes]:
+def line_blocks(path: Path, offset: int, *, quoted: bool = False, head: bytes = b"") -> Iterator[bytes]:
     """The file from `offset` on, in blocks of whole lines. If `quoted`, a cell may span lines."""
+    if offset < len(head) < min(HEAD_BYTES, BLOCK_BYTES):  # it is the whole file
+        yield head[offset:]
+        return
     with open_bytes(path) as stream:
         stream.seek(offset)
         block = stream.read(BLOCK_BYTES)
@@ -89,4 +95,4 @@ def _last_line_end(block: bytes, quoted: bool) -> int:
 
 def _is_gzipped(path: Path) -> bool:
     with path.open("rb", buffering=0) as stream:
-        return stream.read(2) == b"\x1f\x8b"
+        return stream.read(2) == _GZIP

@@ -34,6 +34,8 @@ _TIE_BREAKERS = ("mag1", "mag2", "err1", "err2", "mjd", "ra_mas", "dec_mas", "lo
 
 def merge_curves(curves: Sequence[LightCurve]) -> LightCurve:
     """One star from several curves of it, with the first one's name and the best position among them."""
+    if len(curves) == 1 == len(curves[0].series) and _is_tidy(curves[0].series[0].exposures):
+        return curves[0]
     parts = [part for curve in curves for part in curve.series if len(part.exposures)]
     series = merge_series(parts) if len(curves) == 1 else _merge_loads(parts)
     merged = replace(curves[0], series=series)
@@ -197,6 +199,14 @@ def _on_one_time_scale(rows: Records) -> Records:
         rows["quality"][copies] &= ~quality.TIME_SCALE.mask
         rows["quality"][copies] |= rows["quality"][twins] & quality.TIME_SCALE.mask
     return rows
+
+
+def _is_tidy(rows: Records) -> bool:
+    """A quick test that most downloads pass: nothing to sort or to merge."""
+    mjd, scales = rows["mjd"], rows["quality"] & quality.TIME_SCALE.mask
+    if len(rows) < 2 or (mjd[1:] - mjd[:-1]).min() <= SAME_FRAME_DAYS:
+        return False
+    return not (scales.any() or _repeats_a_frame(rows))
 
 
 def _repeats_a_frame(rows: Records) -> bool:
