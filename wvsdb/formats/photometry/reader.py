@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -180,7 +181,7 @@ def read(
     if sources is not None and not isinstance(sources, SourceTable):
         sources = read_sources(sources)
     files = find_files([path], leave_out=sources.path if sources else None)
-    by_file = {}
+    by_file: dict[Path, list[LightCurve]] = {}
     for start in range(0, len(files), STACK_FILES):
         opened = [
             read_photometry(file, sources, survey=survey) for file in files[start : start + STACK_FILES]
