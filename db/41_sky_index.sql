@@ -29,10 +29,10 @@ BEGIN
 END
 $$;
 
--- The position is already wrapped, or NULL. Each OFFSET 0 keeps a step from being repeated or reordered, so
--- that with sequential scans turned off by the caller, the only plan is a probe of the index for each range.
-CREATE OR REPLACE FUNCTION wvsdb.sources_within(ra_deg float8, dec_deg float8, radius_arcsec float8)
-RETURNS TABLE (source_id bigint, separation_arcsec float8)
+-- The position is already wrapped, or NULL. Each OFFSET 0, here and in the callers, keeps a step from being
+-- repeated or reordered, so that with sequential scans turned off the only plan is a probe for each range.
+CREATE OR REPLACE FUNCTION wvsdb.cover_ranges(ra_deg float8, dec_deg float8, radius_arcsec float8)
+RETURNS TABLE (first_pixel bigint, last_pixel bigint)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     WITH narrow AS NOT MATERIALIZED (
@@ -58,13 +58,26 @@ BEGIN ATOMIC
             FROM narrow) AS span
         OFFSET 0
     )
+    SELECT cover[i], cover[i + 1]
+    FROM (SELECT cover, generate_series(1, cardinality(cover), 2) AS i FROM chosen) AS ranges;
+END;
+
+-- Rounding can make q3c's distance to the antipode NaN.
+CREATE OR REPLACE FUNCTION wvsdb.arcsec_between(ra1_deg float8, dec1_deg float8, ra2_deg float8, dec2_deg float8)
+RETURNS float8
+LANGUAGE sql IMMUTABLE
+RETURN least(q3c_dist(ra1_deg, dec1_deg, ra2_deg, dec2_deg), 180) * 3600;
+
+CREATE OR REPLACE FUNCTION wvsdb.sources_within(ra_deg float8, dec_deg float8, radius_arcsec float8)
+RETURNS TABLE (source_id bigint, separation_arcsec float8)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
     SELECT near.*
-    FROM (SELECT cover, generate_series(1, cardinality(cover), 2) AS i FROM chosen) AS ranges,
+    FROM wvsdb.cover_ranges(ra_deg, dec_deg, radius_arcsec),
         LATERAL (
-            -- Rounding can make the distance to the antipode NaN.
-            SELECT s.source_id, least(q3c_dist(ra_deg, dec_deg, s.ra, s."dec"), 180) * 3600 AS separation_arcsec
+            SELECT s.source_id, wvsdb.arcsec_between(ra_deg, dec_deg, s.ra, s."dec") AS separation_arcsec
             FROM wvsdb.sources AS s
-            WHERE q3c_ang2ipix(s.ra, s."dec") BETWEEN cover[i] AND cover[i + 1]
+            WHERE q3c_ang2ipix(s.ra, s."dec") BETWEEN first_pixel AND last_pixel
             OFFSET 0) AS near
     WHERE near.separation_arcsec <= radius_arcsec;
 END;

@@ -35,9 +35,14 @@ BEGIN
     ra_deg := wvsdb.wrap_longitude(ra_deg);
     radius_arcsec := wvsdb.checked_radius(radius_arcsec);
     RETURN QUERY
-    SELECT near.separation_arcsec, c.*
-    FROM (SELECT * FROM wvsdb.sources_within(ra_deg, dec_deg, radius_arcsec) ORDER BY source_id) AS near,
-        LATERAL (SELECT * FROM wvsdb.catalog WHERE source_id = near.source_id OFFSET 0) AS c
+    SELECT near.*
+    FROM wvsdb.cover_ranges(ra_deg, dec_deg, radius_arcsec),
+        LATERAL (
+            SELECT wvsdb.arcsec_between(ra_deg, dec_deg, c.ra, c."dec") AS separation_arcsec, c.*
+            FROM wvsdb.catalog AS c
+            WHERE q3c_ang2ipix(c.ra, c."dec") BETWEEN first_pixel AND last_pixel
+                AND wvsdb.arcsec_between(ra_deg, dec_deg, c.ra, c."dec") <= radius_arcsec
+            OFFSET 0) AS near
     ORDER BY near.separation_arcsec, near.source_id;
 END
 $$;

@@ -66,9 +66,12 @@ GRANT INSERT (
 -- The parts of `cone` and `crossmatch`, which run with the caller's rights.
 GRANT EXECUTE ON ROUTINE
     wvsdb.is_on_the_sky, wvsdb.refuse_position, wvsdb.checked_radius, wvsdb.wrap_longitude, wvsdb.wide_cover,
-    wvsdb.sources_within, wvsdb.target_column, wvsdb.match_pairs, wvsdb.checked_targets,
-    wvsdb.array_targets, wvsdb.table_targets
+    wvsdb.cover_ranges, wvsdb.arcsec_between, wvsdb.sources_within, wvsdb.target_column, wvsdb.match_pairs,
+    wvsdb.checked_targets, wvsdb.array_targets, wvsdb.table_targets
 TO wvsdb_reader;
+
+-- The parts of `release_diff`.
+GRANT EXECUTE ON ROUTINE wvsdb.period_moved, wvsdb.decisive_input TO wvsdb_reader;
 
 -- A worker makes the releases that a schedule asks for.
 GRANT INSERT ON
