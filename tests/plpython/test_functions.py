@@ -215,6 +215,22 @@ def test_bad_arguments_get_an_error_that_names_the_cause(classified):
         assert caught.value.sqlstate in ("22023", "55000"), call
 
 
+@pytest.mark.parametrize("function", ["find_period", "classify"])
+def test_a_timeout_stops_the_search_of_a_long_curve(conn, function):
+    conn.execute(
+        """CREATE TEMP TABLE star AS SELECT array_agg(55000 + n / 100.0::float8) AS mjd, array_agg(12 + random()) AS mag
+        FROM generate_series(1, 400000) AS n"""
+    )
+    short = f"SELECT result.* FROM star, wvsdb.{function}(mjd[:300], mag[:300]) AS result"
+    before = rows(conn, short)
+    conn.execute("SET statement_timeout = 400")
+    with pytest.raises(psycopg.errors.QueryCanceled) as stopped:
+        conn.execute(f"SELECT FROM star, wvsdb.{function}(mjd, mag)")
+    assert "in poll" in stopped.value.diag.context, "the work was finished first"
+    conn.execute("RESET statement_timeout")
+    assert rows(conn, short) == before
+
+
 def test_few_points_are_unknown_rather_than_an_error(conn):
     [(class_code, flags)] = rows(conn, f"SELECT class, flags FROM wvsdb.classify({TIMES}, {MAGS})")
     assert (class_code, "too_few_points" in flags) == ("unknown", True)

@@ -7,9 +7,9 @@ from typing import Any
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
 from wvsdb.plpython import rows
-from wvsdb.plpython.bridge import entry_point, fetch
-from wvsdb.science.features import measure
-from wvsdb.science.lightcurve.curve import LightCurve, PreparedCurve
+from wvsdb.plpython.bridge import entry_point, fetch, interruptible
+from wvsdb.science.features import Measurement, measure
+from wvsdb.science.lightcurve.curve import LightCurve
 from wvsdb.science.lightcurve.from_arrays import light_curve
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.store.reading import feature_names, read_model
@@ -25,12 +25,12 @@ def classify(
     curve = _checked_curve(photometry)
     options = rows.by_class("thresholds", thresholds), rows.by_class("priors", priors)
     model = read_model(fetch, model_version)
-    return rows.for_catalog(classify_measured(model, [curve], [measure(_searchable(curve))], *options)[0])
+    return rows.for_catalog(classify_measured(model, [curve], [_measured(curve)], *options)[0])
 
 
 @entry_point
 def compute_features(photometry: Sequence[Any]) -> Row:
-    return rows.for_features(measure(_searchable(_checked_curve(photometry))), feature_names(fetch))
+    return rows.for_features(_measured(_checked_curve(photometry)), feature_names(fetch))
 
 
 @entry_point
@@ -38,10 +38,11 @@ def find_period(photometry: Sequence[Any], min_period_days: float, max_period_da
     return rows.period_row(prepare(_checked_curve(photometry)), min_period_days, max_period_days, None)
 
 
-def _searchable(curve: LightCurve) -> PreparedCurve:
+def _measured(curve: LightCurve) -> Measurement:
     prepared = prepare(curve)
     rows.require_searchable(prepared)
-    return prepared
+    with interruptible(curve.n_exposures):
+        return measure(prepared)
 
 
 def _checked_curve(photometry: Sequence[Any]) -> LightCurve:

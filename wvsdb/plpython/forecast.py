@@ -6,7 +6,7 @@ from typing import Any
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
 from wvsdb.plpython import rows
-from wvsdb.plpython.bridge import entry_point, fetch
+from wvsdb.plpython.bridge import entry_point, fetch, interruptible, notice
 from wvsdb.science.forecast.result import MAX_TIMES, Forecast, Method, Request
 from wvsdb.workflows import forecast as workflow
 
@@ -25,7 +25,8 @@ def of_source(
     rows.require(source_id=source_id, level=level)
     request = Request(horizon_days=horizon_days, level=level, n_events=0)
     question = workflow.Question(request, _checked_times("at_mjd", at_mjd), origin_mjd)
-    result = workflow.forecast_source(fetch, source_id, question)
+    with interruptible():
+        result = workflow.forecast_source(fetch, source_id, question)
     return _with_skill(result, workflow.prediction_rows(result))
 
 
@@ -33,11 +34,10 @@ def of_source(
 def next_events(source_id: int, after: str, max_rows: int, origin_mjd: float | None) -> list[Row]:
     rows.require(source_id=source_id, after=after, max_rows=max_rows)
     question = workflow.Question(Request("fold", n_events=max_rows), None, origin_mjd, after)
-    result = workflow.forecast_source(fetch, source_id, question)
+    with interruptible():
+        result = workflow.forecast_source(fetch, source_id, question)
     if max_rows and not result.events:
-        import plpy  # type: ignore[import-not-found]  # it exists only inside the server
-
-        plpy.notice(f"Source {source_id}: {' '.join(result.notes)}")
+        notice(f"Source {source_id}: {' '.join(result.notes)}")
     return _with_skill(result, workflow.event_rows(result))
 
 
@@ -62,7 +62,8 @@ def of_fluxes(
         method, horizon_days=horizon_days, bin_days=bin_days, window_days=window_days, level=level
     )
     question = workflow.Question(request, _checked_times("at_days", at_days), origin_days)
-    result = workflow.forecast_fluxes(time_days, flux, question)  # type: ignore[arg-type]  # None is read as NaN
+    with interruptible(len(time_days)):
+        result = workflow.forecast_fluxes(time_days, flux, question)  # type: ignore[arg-type]  # None is read as NaN
     return _with_skill(result, [row | {"time_days": row["time"]} for row in workflow.prediction_rows(result)])
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
+from wvsdb.plpython.bridge import interruptible
 from wvsdb.science.features import Measurement
 from wvsdb.science.lightcurve.curve import PreparedCurve
 from wvsdb.science.periods import solve_periods
@@ -43,7 +44,8 @@ def period_row(
     require(min_period_days=min_period_days, max_period_days=max_period_days)
     checked_range(min_period_days, max_period_days)
     require_searchable(curve, min_period_days)
-    found = solve_periods(curve, min_period_days, max_period_days)
+    with interruptible(len(curve.first.time)):
+        found = solve_periods(curve, min_period_days, max_period_days)
     row = {
         "source_id": source_id,
         "period_days": found.period,

@@ -9,7 +9,7 @@ import numpy as np
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
 from wvsdb.plpython import rows
-from wvsdb.plpython.bridge import entry_point, fetch
+from wvsdb.plpython.bridge import entry_point, fetch, interruptible
 from wvsdb.science.classification import decide, explain
 from wvsdb.science.features import FEATURE_INDEX, FEATURES
 from wvsdb.science.lightcurve.curve import Band, PreparedCurve
@@ -80,7 +80,8 @@ def light_curve(source_id: int) -> list[Row]:
 def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> list[Row]:
     source_id = _current_id(source_id)
     curve = _prepared(source_id)
-    found = solve_periods(curve)
+    with interruptible(len(curve.first.time)):
+        found = solve_periods(curve)
     [(listed_period, listed_epoch)] = fetch(
         "SELECT period_days, epoch_bjd FROM wvsdb.catalog WHERE source_id = $1::bigint", [source_id]
     )
@@ -193,7 +194,8 @@ def _measurements(source_ids: Sequence[int]) -> list[StoredMeasurement]:
     for source_id in source_ids:
         if source_id not in known:
             stored = read_curves(fetch, [source_id])[source_id]
-            known[source_id] = StoredMeasurement(stored.photometry_version, measure_curve(stored.curve))
+            with interruptible(stored.curve.n_exposures):
+                known[source_id] = StoredMeasurement(stored.photometry_version, measure_curve(stored.curve))
     return [known[source_id] for source_id in source_ids]
 
 
