@@ -85,8 +85,9 @@ def read_files(conn: Connection, release: Release) -> dict[str, bytes]:
 
 def surveys(conn: Connection, release_id: int) -> list[str]:
     rows = conn.execute(
-        """SELECT DISTINCT survey FROM wvsdb.photometry
-        WHERE source_id IN (SELECT source_id FROM wvsdb.release_stars WHERE release_id = %s) ORDER BY 1""",
+        """SELECT DISTINCT survey
+        FROM wvsdb.release_photometry JOIN wvsdb.photometry USING (source_id, survey, band, photometry_version)
+        WHERE release_id = %s AND cardinality(mjd) > 0 ORDER BY 1""",
         [release_id],
     )
     return [survey for (survey,) in rows]
