@@ -23,13 +23,47 @@ $$;
 COMMENT ON TYPE wvsdb.release_change IS 'What `release_diff` returns.';
 COMMENT ON COLUMN wvsdb.release_change.change IS '`added`, `dropped`, `reclassified` or `new_period`.';
 COMMENT ON COLUMN wvsdb.release_change.cause IS
-    '`merge`, `edit`, `selection` or `thresholds`, or those of `photometry`, `features` and `model` that differ.';
+    '`merge`, `edit`, `selection` or `thresholds`, or those of `photometry`, `features` and `model` that may be it.';
 COMMENT ON COLUMN wvsdb.release_change.old_class IS 'Its class at the first release, even if that left it out.';
 COMMENT ON COLUMN wvsdb.release_change.new_class IS 'Its class at the second release, even if that left it out.';
 COMMENT ON COLUMN wvsdb.release_change.old_subclass IS 'Its subclass at the first release.';
 COMMENT ON COLUMN wvsdb.release_change.new_subclass IS 'Its subclass at the second release.';
 COMMENT ON COLUMN wvsdb.release_change.old_period_days IS 'Its period in the first release. [d]';
 COMMENT ON COLUMN wvsdb.release_change.new_period_days IS 'Its period in the second release. [d]';
+
+CREATE OR REPLACE FUNCTION wvsdb.period_moved(
+    old_days float8, old_err_days float8, new_days float8, new_err_days float8, sigma float8) RETURNS boolean
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (old_days IS NULL) <> (new_days IS NULL)
+    OR (abs(old_days - new_days) > sigma * coalesce(sqrt(old_err_days ^ 2 + new_err_days ^ 2), 0)) IS TRUE;
+
+-- Where both changed, the history may hold the star's result with only one of them new. If that agrees with one
+-- release and not the other, it shows which made the difference. NULL otherwise.
+CREATE OR REPLACE FUNCTION wvsdb.decisive_input(old_id bigint, new_id bigint, is_of_period boolean, sigma float8)
+RETURNS text
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET enable_nestloop = on SET enable_seqscan = off AS $$
+BEGIN
+    RETURN (
+        SELECT min(cause) FROM (
+            SELECT CASE WHEN as_old = (step.model_version = a.model_version) THEN 'model' ELSE 'photometry' END
+            FROM wvsdb.classifications AS a, wvsdb.classifications AS b, wvsdb.classifications AS step,
+                LATERAL (
+                    SELECT bool_or(agrees) FILTER (WHERE side.classification_id = old_id) AS as_old,
+                        bool_or(agrees) FILTER (WHERE side.classification_id = new_id) AS as_new
+                    FROM (SELECT a.* UNION ALL SELECT b.*) AS side,
+                        LATERAL (SELECT CASE
+                            WHEN is_of_period THEN NOT wvsdb.period_moved(
+                                side.period_days, side.period_err_days, step.period_days, step.period_err_days, sigma)
+                            ELSE (side.class, side.subclass) IS NOT DISTINCT FROM (step.class, step.subclass)
+                        END) AS compared (agrees)) AS agreement
+            WHERE (a.classification_id, b.classification_id) = (old_id, new_id)
+                AND (step.source_id, step.feature_version) = (a.source_id, a.feature_version)
+                AND (step.photometry_version, step.model_version)
+                    IN ((b.photometry_version, a.model_version), (a.photometry_version, b.model_version))
+                AND as_old <> as_new) AS steps (cause)
+        HAVING count(DISTINCT cause) = 1);
+END
+$$;
 
 -- A new release is unknown to the planner's statistics, which would have it loop over a million rows for each row.
 CREATE OR REPLACE FUNCTION wvsdb.release_diff(old_release text, new_release text, period_sigma float8 DEFAULT 3)
@@ -67,10 +101,8 @@ BEGIN
                 WHEN a.name IS NULL THEN 'added'
                 WHEN b.name IS NULL THEN 'dropped'
                 WHEN (a.class, a.subclass) IS DISTINCT FROM (b.class, b.subclass) THEN 'reclassified'
-                WHEN (a.period_days IS NULL) <> (b.period_days IS NULL)
-                    OR abs(a.period_days - b.period_days) > CASE
-                        WHEN a.period_origin <> 'model' OR b.period_origin <> 'model' THEN 0
-                        ELSE period_sigma * coalesce(sqrt(a.period_err_days ^ 2 + b.period_err_days ^ 2), 0) END
+                WHEN wvsdb.period_moved(a.period_days, a.period_err_days, b.period_days, b.period_err_days,
+                    CASE WHEN a.period_origin <> 'model' OR b.period_origin <> 'model' THEN 0 ELSE period_sigma END)
                     THEN 'new_period'
             END AS change,
             a.classification_id IS NULL OR b.classification_id IS NULL AS is_new,
@@ -104,7 +136,12 @@ BEGIN
             WHEN CASE p.change
                 WHEN 'new_period' THEN p.period_was_edited OR (p.class_was_edited AND p.period_was_removed)
                 ELSE p.class_was_edited END THEN 'edit'
-            ELSE coalesce(nullif(concat_ws(', ',
+            ELSE coalesce(CASE
+                WHEN p.photometry_differs AND absorbing.source_id IS NULL
+                    AND ra.model_version <> rb.model_version AND ra.feature_version = rb.feature_version
+                THEN wvsdb.decisive_input(
+                    p.old_classification_id, p.new_classification_id, p.change = 'new_period', period_sigma)
+            END, nullif(concat_ws(', ',
                 CASE WHEN absorbing.source_id IS NOT NULL THEN 'merge' WHEN p.photometry_differs THEN 'photometry' END,
                 CASE WHEN ra.feature_version <> rb.feature_version THEN 'features' END,
                 -- A model's thresholds are part of it, so new thresholds come as a model with the same probabilities.

@@ -123,6 +123,31 @@ def test_more_photometry(conn, simulated_field):
     )
 
 
+@pytest.mark.parametrize("model_first", [False, True])
+def test_new_photometry_is_told_from_a_new_model_that_came_with_it(conn, simulated_field, model_first):
+    early, late = sorted(simulated_field.photometry_files)
+    classes = starter_model().classes
+    steps = [
+        ("photometry", lambda: list(ingest(conn, [late]))),
+        ("model", lambda: promote_variant(conn, classes=(classes[1], classes[0], *classes[2:]))),
+    ][:: -1 if model_first else 1]
+    for name, (_, step) in zip("AMB", [("", lambda: list(ingest(conn, [early]))), *steps], strict=True):
+        step()
+        run_worker(conn, until_idle=True)
+        create_release(conn, name, classes=["all"])
+
+    a, m, b = ({k: (v["class"], v["subclass"]) for k, v in members(conn, name).items()} for name in "AMB")
+    expected = {
+        key: steps[0][0] if m[key] == b[key] else steps[1][0] if m[key] == a[key] else "photometry, model"
+        for key in a
+        if a[key] != b[key]
+    }
+    assert {"photometry", "model"} <= set(expected.values())
+    for order in ("AB", "BA"):
+        found = changes(conn, *order)
+        assert {key: found[key][1] for key in expected} == expected
+
+
 def test_a_persons_edits_are_told_from_a_new_model_that_came_with_them(classified):
     create_release(classified, "A")
     periodic = [
