@@ -2,7 +2,7 @@
 
 CREATE OR REPLACE VIEW wvsdb.timetable AS
 SELECT s.name, s.cron, array_to_string(s.command, ' ') AS command, s.next_run_at,
-    r.started_at AS last_run_at,
+    date_trunc('second', r.started_at) AS last_run_at,
     CASE WHEN r.run_id IS NOT NULL THEN coalesce(r.outcome, 'unfinished') END AS last_outcome,
     CASE WHEN r.outcome = 'failed' THEN substring(r.output FROM '[^\n]*$') END AS last_error
 FROM wvsdb.schedules AS s

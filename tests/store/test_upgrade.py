@@ -183,7 +183,7 @@ def test_an_upgrade_names_the_session_that_holds_it_up(database_url, monkeypatch
 )
 def test_a_newer_database_is_refused(conn, database_url, change):
     conn.execute(f"UPDATE wvsdb.{change}; UPDATE wvsdb.installation SET digest = 'newer'")
-    for use in (database.database_url, install_schema):
+    for use in (database.database_url, database.initialise, install_schema):
         with pytest.raises(SchemaError, match=r"newer wvsdb .* Upgrade wvsdb"):
             use(database_url)
     assert scalar(conn, "SELECT digest FROM wvsdb.installation") == "newer"

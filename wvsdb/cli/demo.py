@@ -1,6 +1,9 @@
 """`wvsdb demo`: a simulated field through the whole pipeline."""
 
 import shlex
+import shutil
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,7 +27,11 @@ def demo(
             print(f"\n-- {question}\n{query};\n")
             cursor = conn.execute(query)
             print_rows([column.name for column in cursor.description or ()], cursor, Format.TABLE)
+    command = "wvsdb" if shutil.which("wvsdb") else shlex.quote(str(Path(sys.executable).with_name("wvsdb")))
+    option = (
+        f"--url {'URL_OF_wvsdb_demo' if url else shlex.quote(demo_url)}"  # a given URL may hold a password
+    )
     tell(
-        "\nThese stars are simulated, and are kept apart from your own, in the database wvsdb_demo. To query them:\n"
-        f"  wvsdb sql --url {'URL_OF_wvsdb_demo' if url else shlex.quote(demo_url)} 'SELECT * FROM wvsdb.catalog'"
+        "\nThese stars are simulated, and are kept apart from your own, in the database wvsdb_demo. To see them:\n"
+        f"  {command} serve {option}\n  {command} sql {option} 'SELECT * FROM wvsdb.catalog'"
     )

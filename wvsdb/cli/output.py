@@ -26,6 +26,7 @@ class Format(StrEnum):
 
 def tell(message: str) -> None:
     """Print a message. Names in it come from files, so they may not steer the terminal."""
+    sys.stdout.flush()  # so that a log of both streams has them in order
     print(_CONTROL_CHARACTERS.sub("?", message), file=sys.stderr)
 
 
@@ -65,7 +66,8 @@ def progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
 def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
     cells = [[_table_cell(name, value) for name, value in zip(columns, row, strict=True)] for row in rows]
     widths = [max([len(name), *(len(row[i]) for row in cells)]) for i, name in enumerate(columns)]
-    numeric = [any(type(row[i]) in (int, float, Decimal) for row in rows) for i in range(len(columns))]
+    kinds = [{type(row[i]) for row in rows} for i in range(len(columns))]
+    numeric = [bool(found & {int, float, Decimal}) and str not in found for found in kinds]
     for line in (columns, ["-" * width for width in widths], *cells):
         layout = zip(line, widths, numeric, strict=True)
         print(
@@ -77,7 +79,7 @@ def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
 
 def _table_cell(column: str, value: Any) -> str:
     if isinstance(value, float) and math.isfinite(value):
-        if column.startswith(("p_", "probab")):
+        if column.startswith(("p_", "probab", "model_probab", "label_probab")):
             return f"{value:.3f}"
         is_rough = column.startswith(("anomaly", "amplitude")) or "_err" in column
         digits = _TABLE_DIGITS.get(column, 3 if is_rough else 5 if column.endswith("mag") else 8)

@@ -36,6 +36,10 @@ def package_digest() -> str:
     return digest.hexdigest()
 
 
+def exists(conn: Connection) -> bool:
+    return bool(scalar(conn, "SELECT to_regclass('wvsdb.installation')"))
+
+
 def is_current(conn: Connection) -> bool:
     try:
         with conn.transaction():
@@ -50,7 +54,7 @@ def refuse_newer(conn: Connection) -> None:
 
     from wvsdb.science.features import FEATURE_VERSION
 
-    if not scalar(conn, "SELECT to_regclass('wvsdb.installation')"):
+    if not exists(conn):
         return
     query = (
         "SELECT wvsdb_version, feature_version, version_num FROM wvsdb.installation, wvsdb.alembic_version"

@@ -14,7 +14,7 @@ from wvsdb.science.classes import BUILT_IN_CLASSES
 from wvsdb.science.features import FEATURE_VERSION
 from wvsdb.store import feature_views
 from wvsdb.store.connection import Connection, Lock, connect, lock_until_commit, scalar
-from wvsdb.store.installed import data_folder, package_digest, refuse_newer
+from wvsdb.store.installed import data_folder, exists, package_digest, refuse_newer
 from wvsdb.store.tables import SCHEMA, metadata
 
 LOCK_SECONDS = 2
@@ -52,7 +52,7 @@ def installing(url: str) -> Iterator[Connection]:
 def _hold_off_workers(conn: Connection) -> None:
     """Everyone else queues behind a lock that is waited for, so none is waited for long."""
     conn.execute(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
-    if scalar(conn, "SELECT to_regclass('wvsdb.installation')"):
+    if exists(conn):
         conn.execute("LOCK wvsdb.installation")  # workers read it between batches, when they hold no lock
 
 

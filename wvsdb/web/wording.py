@@ -73,7 +73,15 @@ def outside_links(ra_deg: float, dec_deg: float) -> dict[str, str]:
     """Searches of other databases around a position."""
     position, radius = f"{ra_deg:.6f} {dec_deg:+.6f}", _LINK_RADIUS_ARCSEC
     simbad = {"Coord": position, "Radius": radius, "Radius.unit": "arcsec"}
-    vsx = {"view": "results.get", "coords": position, "format": "d", "size": radius, "unit": 3}
+    vsx = {
+        "view": "results.get",
+        "coords": position,
+        "format": "d",
+        "size": radius,
+        "unit": 3,
+        "geom": "r",
+        "order": 9,
+    }
     irsa = {
         "catalog": "neowiser_p1bs_psd",
         "spatial": "cone",

@@ -75,11 +75,18 @@ def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> 
 
     `server` is the embedded server, if `url` names a database on it.
     """
-    log.info("Setting up the database. The first time, this compiles the period search: a minute or two.")
     url = url or os.environ.get("WVSDB_URL")
     if not url:
         server = EmbeddedServer()
         url = start_embedded(server)
+    with connect(url) as conn:
+        installed.refuse_newer(conn)
+        if not installed.exists(conn):
+            log.info(
+                "Setting up the database. The first time, this compiles the period search: a minute or two."
+            )
+        elif not installed.is_current(conn):
+            log.info("Upgrading the database to this wvsdb (%s).", wvsdb.__version__)
     if server:
         from wvsdb.workflows.warm_up import warm_up
 
@@ -98,7 +105,6 @@ def install_schema(url: str) -> None:
     from wvsdb.store import models, schema
 
     with connect(url) as conn:
-        installed.refuse_newer(conn)  # before any advice to put this version on the server
         require_server_package(conn)
     deadline = time.monotonic() + UPGRADE_WAIT_SECONDS
     while True:

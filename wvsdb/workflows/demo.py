@@ -54,7 +54,9 @@ def fill_demo_database(url: str | None, n_stars: int, on_progress: Callable[[int
     with connect(server_url) as conn:
         if not scalar(conn, "SELECT count(*) FROM pg_database WHERE datname = %s", [DATABASE]):
             conn.execute(f"CREATE DATABASE {DATABASE}")
-    demo_url = initialise(make_conninfo(server_url, dbname=DATABASE), server)
+    # A URL stays one, which is easier to paste into a shell.
+    demo_url = f"{server_url}&dbname={DATABASE}" if server else make_conninfo(server_url, dbname=DATABASE)
+    initialise(demo_url, server)
 
     log.info("Simulating and loading %s stars.", f"{n_stars:,}")
     with tempfile.TemporaryDirectory(prefix="wvsdb-simulated-") as folder, connect(demo_url) as conn:
