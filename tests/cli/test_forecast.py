@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import wvsdb
 from benchmarks.dense_curves import periodic
-from wvsdb.cli.app import app
+from wvsdb.cli.app import make_app
 from wvsdb.errors import InputError
 from wvsdb.formats.flux import read_flux
 from wvsdb.science.forecast.grid import binned
@@ -19,7 +19,7 @@ KEPLER_17 = "kepler/kepler17_downsample2.dat"
 
 
 def run(*arguments):
-    done = CliRunner().invoke(app, ["forecast", *map(str, arguments)], catch_exceptions=False)
+    done = CliRunner().invoke(make_app(), ["forecast", *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == 0, done.stderr
     return done
 

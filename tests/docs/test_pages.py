@@ -9,7 +9,7 @@ import typer
 
 from scripts import schema_reference
 from tests.support import load
-from wvsdb.cli.app import app
+from wvsdb.cli.app import make_app
 from wvsdb.store.connection import connect
 from wvsdb.workflows.labels import import_labels
 from wvsdb.workflows.worker import run_worker
@@ -70,7 +70,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_exist_and_take_these_options(page):
     for line in re.findall(r"(?:^|&& )wvsdb (.*?)(?= [>&|]|$)", "".join(examples(page, "sh")), re.MULTILINE):
-        command, words = typer.main.get_command(app), shlex.split(line, comments=True)
+        command, words = typer.main.get_command(make_app()), shlex.split(line, comments=True)
         while words and words[0] in getattr(command, "commands", ()):
             command = command.commands[words.pop(0)]
         assert command.name, line  # only the top level has none

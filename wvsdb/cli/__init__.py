@@ -28,11 +28,11 @@ def main() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and give its exit status. An expected failure is printed without a traceback."""
-    from wvsdb.cli.app import app
+    from wvsdb.cli.app import make_app
     from wvsdb.cli.output import tell
 
     try:
-        app(list(arguments), prog_name="wvsdb")
+        make_app(*arguments[:1])(list(arguments), prog_name="wvsdb")
     except SystemExit as ending:
         if ending.code == _INTERRUPTED:
             raise KeyboardInterrupt from None

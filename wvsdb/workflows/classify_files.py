@@ -1,15 +1,15 @@
 """Classify the stars of some files, with no database."""
 
+import importlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wvsdb.columns import Row
 from wvsdb.errors import InputError
-from wvsdb.formats import find_files, read_photometry, read_sources
-from wvsdb.formats.photometry.joining import join_files
-from wvsdb.formats.photometry.reader import whole_stars
 from wvsdb.science.lightcurve.curve import LightCurve
 from wvsdb.workflows.analysis import classify_measured, load_model, measure_curves
 
@@ -32,24 +32,13 @@ def classify_files(
     on_progress: Callable[[int, int | None], None] = lambda done, total: None,
 ) -> Outcome:
     """A catalogue row for each star. A star in several files is one star; a bad file spoils no other."""
-    model, outcome = load_model(model_path), Outcome()
+    with ThreadPoolExecutor(1) as pool:
+        loading = pool.submit(load_model, model_path)
+        importlib.import_module("wvsdb.formats.photometry.reader")  # meanwhile, as unpacking releases the GIL
+        model, outcome = loading.result(), Outcome()
     if plot_folder:
         plot_folder.mkdir(parents=True, exist_ok=True)
-    table = read_sources(sources_path) if sources_path else None
-    by_file = {}
-    for path in find_files(paths, leave_out=sources_path):
-        try:
-            file = read_photometry(path, table, survey=survey)
-            by_file[path] = whole_stars(file)
-            outcome.notes += [f"{path}: {note}" for note in file.messages]
-            if file.entries:
-                raise InputError(f"{path}: it is a WISE source catalogue, which holds no light curve.")
-        except InputError as error:
-            outcome.errors.append(str(error))
-
-    curves = join_files(by_file, table)
-    if n_joined := sum(map(len, by_file.values())) - len(curves):
-        outcome.notes.append(f"Joined {n_joined:,} curves to the same star in an earlier file.")
+    curves = _read(paths, sources_path, survey, outcome)
     measurements = []
     for measurement in measure_curves(curves, jobs):
         measurements.append(measurement)
@@ -60,6 +49,44 @@ def classify_files(
     if plot_folder:
         _plot(curves, outcome.rows, plot_folder, on_progress)
     return outcome
+
+
+def _read(
+    paths: Sequence[Path], sources_path: Path | None, survey: str | None, outcome: Outcome
+) -> list[LightCurve]:
+    from wvsdb.formats import PhotometryFile, find_files, read_photometry, read_sources
+    from wvsdb.formats.photometry.joining import join_files
+    from wvsdb.formats.photometry.reader import whole_stars
+    from wvsdb.formats.photometry.stacking import STACK_FILES
+
+    table = read_sources(sources_path) if sources_path else None
+    files, by_file = find_files(paths, leave_out=sources_path), {}
+    for start in range(0, len(files), STACK_FILES):
+        opened = []
+        for path in files[start : start + STACK_FILES]:
+            with _noting_refusal(outcome):
+                opened.append(read_photometry(path, table, survey=survey))
+        PhotometryFile.read_ahead(opened)
+        for file in opened:
+            with _noting_refusal(outcome):
+                by_file[file.path] = whole_stars(file)
+                outcome.notes += [f"{file.path}: {note}" for note in file.messages]
+                if file.entries:
+                    raise InputError(
+                        f"{file.path}: it is a WISE source catalogue, which holds no light curve."
+                    )
+    curves = join_files(by_file, table)
+    if n_joined := sum(map(len, by_file.values())) - len(curves):
+        outcome.notes.append(f"Joined {n_joined:,} curves to the same star in an earlier file.")
+    return curves
+
+
+@contextmanager
+def _noting_refusal(outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        outcome.errors.append(str(error))
 
 
 def _plot(

@@ -7,7 +7,6 @@ once: a node then sorts its rows in linear time, by setting their ranks in a bit
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from wvsdb.errors import InputError
@@ -15,7 +14,7 @@ from wvsdb.science.arrays import Floats32, Ints
 from wvsdb.science.forest.bagging import bootstrap, random_below, random_state
 from wvsdb.science.forest.nodes import LARGEST, LEAF_CODE, MAX_DEPTH, MAX_NODES
 from wvsdb.science.forest.trees import Forest
-from wvsdb.science.kernels import kernel
+from wvsdb.science.kernels import kernel, trailing_zeros
 
 Ints32 = NDArray[np.int32]
 _LABEL_BITS = 8

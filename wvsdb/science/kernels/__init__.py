@@ -15,7 +15,7 @@ import numpy as np
 
 from wvsdb.science.kernels.cache import cache_root, folder_key, kept
 
-__all__ = ["cache_root", "kernel"]
+__all__ = ["cache_root", "kernel", "trailing_zeros"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,6 +77,19 @@ class Kernel:
                 code = kept(self._key, name, f"{types!r} {loader.platform()}", compile_now)
                 self.compiled[types] = loader.load(code, self.py_func)
         return self.compiled[types]
+
+
+class _TrailingZeros:
+    """numba's intrinsic of that name, for use within kernels."""
+
+    @property
+    def _numba_type_(self) -> Any:
+        from wvsdb.science.kernels.compiler import trailing_zeros_type
+
+        return trailing_zeros_type()
+
+
+trailing_zeros = cast(Callable[[Any], int], _TrailingZeros())
 
 
 def _types(values: tuple[Any, ...]) -> object:

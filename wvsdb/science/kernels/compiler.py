@@ -4,12 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core.registry import cpu_target
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wvsdb.science.kernels.loader import MachineCode
 
 
 def dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def trailing_zeros_type() -> Any:
+    cpu_target.typing_context.refresh()
+    return cpu_target.typing_context.resolve_value_type(trailing_zeros)
 
 
 def machine_code(compiler: Any, arguments: tuple[Any, ...]) -> MachineCode:

@@ -1,7 +1,6 @@
 """Fit the map from votes to probabilities, on out-of-bag votes."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from wvsdb.science.arrays import Floats, Ints
 from wvsdb.science.classification.calibration import MAX_COEFFICIENT, softmax, terms
@@ -25,6 +24,8 @@ def fit_calibration(shares: Floats, targets: Ints, mix: Floats) -> Floats:
         offset = coefficients - start
         loss = misfit + _STIFFNESS / 2 * np.sum(offset**2)
         return loss / n_stars, (slope + _STIFFNESS * offset).ravel() / n_stars
+
+    from scipy.optimize import minimize  # slow to import, and picking a round for review needs none of it
 
     # More votes must never make a label less probable.
     bounds = [(lowest, MAX_COEFFICIENT) for lowest in (0.1, 0, -MAX_COEFFICIENT) for _ in range(n_labels)]
