@@ -62,7 +62,7 @@ class Star:
         residual = band.mag - self._periodic(slot, band.time)
         mean = float(np.median(residual))
         drift = self._level_drift(band, residual - mean)
-        residual -= mean + drift.at(band.time)[0]
+        residual -= mean + drift.mean_at(band.time)
         scatter = _scatter(residual, band.err)
         offset, offset_err = drift.at(time)
         correction = self._correction(fit, band.time, np.clip(residual, -3 * scatter, 3 * scatter), time)
@@ -88,7 +88,7 @@ class Star:
         fit = self._fits[0]
         if fit is None or self.is_aliased or not n_events:
             return []
-        first = math.floor((after - self._shift(np.array([after]))[0][0] - fit.epoch) / fit.period) - 1
+        first = math.floor((after - self._lateness(np.array([after]))[0] - fit.epoch) / fit.period) - 1
         events = []
         for kind, phase, place_err_cycles in self._turning_points(fit):
             time = fit.epoch + fit.period * (first + phase + np.arange(n_events + 3))
@@ -127,6 +127,9 @@ class Star:
             points.append(("secondary eclipse", _middle_phase(depth, int(depth.argmax())), err))
         return points
 
+    def _lateness(self, time: Floats) -> Floats:
+        return self._clock.mean_at(time) * self.solution.period if self._clock else np.zeros(len(time))
+
     def _shift(self, time: Floats) -> tuple[Floats, Floats]:
         """How late the star's clock is, and the error of that, in days."""
         if self._clock is None:
@@ -136,7 +139,7 @@ class Star:
 
     def _periodic(self, slot: int, time: Floats) -> Floats:
         fit = self._fits[slot]
-        return fit(time - self._shift(time)[0]) if fit else np.zeros(len(time))
+        return fit(time - self._lateness(time)) if fit else np.zeros(len(time))
 
     def _visits(self, time: Floats) -> Ints:
         return np.array((self._end - time) / self._visit_days, np.int64)
@@ -147,7 +150,7 @@ class Star:
         for band, fit in zip(self.bands, self._fits, strict=False):
             if fit is None:
                 continue
-            phase, visit = fit.phase(band.time - self._shift(band.time)[0]), self._visits(band.time)
+            phase, visit = fit.phase(band.time - self._lateness(band.time)), self._visits(band.time)
             residual = band.mag - fit.at_phase(phase)
             slope = (fit.at_phase(phase - 0.001) - fit.at_phase(phase + 0.001)) / 0.002
             weight = _weights(residual, band.err)
@@ -166,7 +169,7 @@ class Star:
             self.is_aliased = True
             return None
         time = times[timed] / counts[timed]
-        cycles = self._shift(time)[0] / self.solution.period + pull[timed] / information[timed]
+        cycles = self._lateness(time) / self.solution.period + pull[timed] / information[timed]
         return Drift(clock_family, time, cycles, information[timed] ** -0.5)
 
     def _level_drift(self, band: Band, residual: Floats) -> Drift:
@@ -188,7 +191,7 @@ class Star:
         if fit is None:
             return np.zeros(len(asked))
         time = np.concatenate((known, asked))
-        phase = fit.phase(time - self._shift(time)[0])
+        phase = fit.phase(time - self._lateness(time))
         inputs = [phase, (phase + 0.5) % 1, fit.at_phase(phase), time]
         if not math.isnan(second := self.solution.second_period):
             angle = 2 * np.pi * (time - fit.epoch) / second
