@@ -66,8 +66,8 @@ def progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
 def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
     cells = [[_table_cell(name, value) for name, value in zip(columns, row, strict=True)] for row in rows]
     widths = [max([len(name), *(len(row[i]) for row in cells)]) for i, name in enumerate(columns)]
-    kinds = [{type(row[i]) for row in rows} for i in range(len(columns))]
-    numeric = [bool(found & {int, float, Decimal}) and str not in found for found in kinds]
+    kinds = [{type(row[i]) for row in rows if row[i] is not None} for i in range(len(columns))]
+    numeric = [bool(found) and found <= {int, float, Decimal} for found in kinds]
     for line in (columns, ["-" * width for width in widths], *cells):
         layout = zip(line, widths, numeric, strict=True)
         print(
