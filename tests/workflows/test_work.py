@@ -120,6 +120,14 @@ def test_a_live_workers_jobs_are_not_taken(three_stars, database_url):
         assert queue.claim(other, 2) == [3]
 
 
+def test_no_more_workers_start_than_would_find_a_job(classified):
+    for n_jobs, n_workers in ((0, 0), (1, 1), (queue.FIRST_BATCH + 1, 2), (40, 4)):
+        queue.enqueue(classified, range(1, n_jobs + 1))
+        assert queue.workers_needed(classified, 4) == n_workers
+    promote_another_model(classified)
+    assert queue.workers_needed(classified, 64) == 64
+
+
 def test_too_little_data_gives_null_features_and_unknown(conn, tmp_path):
     load(conn, save(tmp_path / "a.csv", wise_rows(frames=range(3))))
     run_worker(conn, until_idle=True)

@@ -5,11 +5,13 @@ stores results only for the jobs that are still its own. Queueing a source again
 worker, and so does the worker's death, which releases its advisory lock.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 
 from wvsdb.store.connection import Connection, Lock, holders_of, scalar
 
 MAX_ATTEMPTS = 4
+FIRST_BATCH = 8  # the jobs that a new worker claims
 _CHANNEL = "wvsdb_jobs"
 _QUEUE_AGAIN = """ON CONFLICT (source_id) DO UPDATE
     SET attempts = 0, worker_pid = NULL, failed = false, error = NULL, queued_at = now()"""
@@ -101,6 +103,14 @@ def set_aside(conn: Connection, errors: Mapping[int, str]) -> None:
 def is_idle(conn: Connection) -> bool:
     query = "SELECT NOT EXISTS (SELECT FROM wvsdb.jobs WHERE NOT failed) AND NOT EXISTS (SELECT FROM wvsdb.sweeps)"
     return bool(scalar(conn, query))
+
+
+def workers_needed(conn: Connection, most: int) -> int:
+    """How many workers would each find something to claim, up to `most`."""
+    query = """SELECT EXISTS (SELECT FROM wvsdb.sweeps), count(*)
+        FROM (SELECT FROM wvsdb.jobs WHERE NOT failed LIMIT %s) AS some_jobs"""
+    [(has_sweep, n_jobs)] = conn.execute(query, [most * FIRST_BATCH])
+    return most if has_sweep else math.ceil(int(n_jobs) / FIRST_BATCH)
 
 
 def count(conn: Connection) -> tuple[int, int]:

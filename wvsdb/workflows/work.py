@@ -48,8 +48,7 @@ def work(
             try:
                 if runner:
                     crew.start_due_schedules(runner)
-                if not (until_idle and queue.is_idle(crew.conn)):
-                    crew.hire(n_workers)
+                crew.hire(queue.workers_needed(crew.conn, n_workers) if until_idle else n_workers)
                 if not crew.children:
                     query = "SELECT count(*) FROM wvsdb.classifications WHERE classification_id > %s"
                     return WorkSummary(scalar(crew.conn, query, [first_id]), queue.count(crew.conn)[1])

@@ -19,7 +19,7 @@ from wvsdb.store.results import Result, store_results
 from wvsdb.workflows.analysis import measure_curve
 
 BATCH_SECONDS = 0.5  # long enough to hide the round trips; short enough to stop quickly and end together
-FIRST_BATCH, LARGEST_BATCH = 8, 512
+LARGEST_BATCH = 512
 CURVES_IN_MEMORY = 64
 
 
@@ -28,7 +28,7 @@ def run_worker(
 ) -> None:
     """Work until told to stop or, with `until_idle`, until no job is left to any worker."""
     queue.register_worker(conn)
-    batch_size = FIRST_BATCH
+    batch_size = queue.FIRST_BATCH
     while not should_stop():
         queue.run_sweeps(conn)
         # Asked before a claim, so that workers left over from before an upgrade take nothing.
