@@ -1,13 +1,11 @@
 """Rounds of review on Catalina south, with the catalogue's labels standing in for the person.
 
-python -m benchmarks.active_learning [errors] [cepheids] [million] [--plot FILE]
+python -m benchmarks.active_learning [errors] [cepheids] [--plot FILE]
 
 The picking rule was chosen on the stars at even places in the catalogue; these figures are of the others.
 """
 
 import argparse
-import resource
-import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,26 +154,6 @@ def cepheids_left_out(stars):
         )
 
 
-def a_million_stars(stars):
-    rng = np.random.default_rng(0)
-    model = stars.train(rng.permutation(len(stars.labels))[:6620], 0, n_trees=700)
-    pool = model.inputs(stars.measurements)[rng.integers(len(stars.labels), size=1_000_000)]
-    for block in np.array_split(pool, 100):
-        block *= rng.normal(1, 0.02, block.shape).astype(np.float32)  # so that no two are the same
-    is_anomalous, seconds = rng.random(len(pool)) < 0.04, []
-    for task in (
-        lambda: pick_batch(model, pool, is_anomalous, BATCH),
-        lambda: [model.forest.votes(b) for b in np.array_split(pool, 50)],
-    ):
-        started = time.process_time()
-        task()
-        seconds.append(time.process_time() - started)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(
-        f"A million stars: picking {seconds[0]:.1f} s, votes of 700 trees {seconds[1]:.1f} s; peak {peak_mb:,.0f} MB"
-    )
-
-
 def as_stars(measurements, labels):
     usable = [TOO_FEW_POINTS not in each.flags for each in measurements]
     return Stars(np.fromiter(measurements, object)[usable], np.asarray(labels)[usable])
@@ -183,7 +161,7 @@ def as_stars(measurements, labels):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["errors", "cepheids", "million"])
+    parser.add_argument("parts", nargs="*", default=["errors", "cepheids"])
     parser.add_argument("--plot", type=Path)
     options, everything = parser.parse_args(), catalina.read_catalina()
     stars = as_stars(list(measure_curves(everything.curves[1::2])), everything.labels[1::2])
@@ -192,8 +170,6 @@ def main():
         errors_on_faint_stars(stars, options.plot)
     if "cepheids" in options.parts:
         cepheids_left_out(stars)
-    if "million" in options.parts:
-        a_million_stars(stars)
 
 
 if __name__ == "__main__":

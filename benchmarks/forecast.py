@@ -1,15 +1,13 @@
-"""Forecast errors, periods, false alarms and speed.
+"""Forecast errors, periods and false alarms.
 
-python -m benchmarks.forecast [periods] [backtests] [wise] [speed] [simulated] [timing]
+python -m benchmarks.forecast [periods] [backtests] [wise] [simulated] [timing]
 """
 
 import math
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
 from benchmarks import dense_curves
@@ -18,9 +16,7 @@ from wvsdb.formats import read
 from wvsdb.formats.flux import read_flux
 from wvsdb.plots.forecast import lomb_scargle
 from wvsdb.science.forecast.backtest import FOREST
-from wvsdb.science.forecast.grid import futures, windows
 from wvsdb.science.forecast.methods import forecast_curve
-from wvsdb.science.forecast.models import Task
 from wvsdb.science.forecast.periodogram import importance_periodogram
 from wvsdb.science.forecast.result import History, Request
 from wvsdb.science.forecast.star import Star
@@ -126,39 +122,6 @@ def wise():
     print(f"  median error with the trees over that without: {np.median(trees):.3f}")
 
 
-def speed():
-    """scikit-learn gets the same rows and as many trees, and is timed on every sixth horizon."""
-    samples = kepler_samples("Kepler-17 to day 600")
-    plan = make_plan(samples, Request(horizon_days=12.0))
-    grid, n_lags, n_steps = plan.forest.grid(samples, plan.cadence), plan.forest.n_lags, plan.forest.n_steps
-    n_known = len(grid.value) * 4 // 5
-    rows, origins = grid.observed(40, n_known - 1), grid.observed(n_known, len(grid.value))
-    steps = np.arange(0, n_steps, 6)
-    truth, targets = futures(grid.value, origins, n_steps), futures(grid.value[:n_known], rows, n_steps)
-
-    def ours():
-        task = Task(grid, n_known, origins, n_steps)
-        return task.forest(n_lags, plan.forest.spike_side, plan.ridge.n_lags, plan.ridge.penalty)[0][:, steps]
-
-    def plain():
-        past, queries = windows(grid.value, rows, n_lags), windows(grid.value, origins, n_lags)
-        forest = RandomForestRegressor(48, max_features=0.3, min_samples_leaf=5, random_state=0)
-        seen = ~np.isnan(targets)
-        return np.transpose(
-            [forest.fit(past[seen[:, s]], targets[seen[:, s], s]).predict(queries) for s in steps]
-        )
-
-    ours()
-    print(f"{n_steps} horizons on Kepler-17 to day 600, CPU seconds and mean error at {len(steps)} of them")
-    seconds = {}
-    for name, run, factor in (("wvsdb", ours, 1), ("scikit-learn", plain, n_steps / len(steps))):
-        start = time.process_time()
-        error = np.nanmean(np.abs(run() - truth[:, steps]))
-        seconds[name] = (time.process_time() - start) * factor
-        print(f"  {name:14}{seconds[name]:8.2f}{error:8.1f}")
-    print(f"  {seconds['scikit-learn'] / seconds['wvsdb']:.0f} times faster")
-
-
 def simulated():
     print("Simulated curves of 2,000 points")
     for kind in dense_curves.RED_NOISES:
@@ -204,7 +167,7 @@ def timing():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (periods, backtests, wise, speed, simulated, timing)}
+    parts = {part.__name__: part for part in (periods, backtests, wise, simulated, timing)}
     with threadpool_limits(1):
         for part in sys.argv[1:] or parts:
             parts[part]()

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from psycopg.conninfo import make_conninfo
 
+from benchmarks.made_up import add_copies
 from benchmarks.scratch import memory_mb, scratch_server
 from tests.support import records
 from tests.web.serving import chromium, open_round, served
@@ -32,27 +33,6 @@ from wvsdb.workflows.worker import run_worker
 N_SIMULATED = 200
 N_FEW = 1000
 ROUNDS = 5
-
-COPIED = """photometry_version, feature_version, model_version, class, subclass, period_verdict, sample, flags,
-    probabilities"""
-FILL = f"""
-SELECT setseed(0.5);
-INSERT INTO wvsdb.sources (name, ra, "dec", photometry_version)
-SELECT 'copy ' || n, 360 * random(), asind(2 * random() - 1), 0 FROM generate_series({N_SIMULATED + 1}, {{n}}) AS n;
-CREATE TEMP VIEW copies AS
-SELECT source_id AS id, name, 1 + source_id % {N_SIMULATED} AS source_id FROM wvsdb.sources WHERE name LIKE 'copy %';
-INSERT INTO wvsdb.source_aliases SELECT id, '', name, wvsdb.name_key(name) FROM copies;
-INSERT INTO wvsdb.measurements
-SELECT id, 0, feature_version, system, period_verdict, rival_kind, flags, feature_values
-FROM copies JOIN wvsdb.measurements USING (source_id) ORDER BY id;
-INSERT INTO wvsdb.classifications (source_id, probability, period_days, votes, {COPIED})
-SELECT id, probability * (1 - 0.05 * random()), period_days * (0.9 + 0.2 * random()), votes,
-    {COPIED.replace("photometry_version", "0")}
-FROM copies JOIN wvsdb.classifications USING (source_id) ORDER BY id;
-INSERT INTO wvsdb.current_results (
-    source_id, classification_id, probability, period_days, amplitude_mag, w1_mag, w2_mag, n_epochs, {COPIED})
-SELECT source_id, classification_id, probability, period_days, 0.1 + random(), 12, 12, 300, {COPIED}
-FROM wvsdb.classifications WHERE photometry_version = 0 ORDER BY source_id"""
 
 # The values are a simulated star's, and {middle} is the id half-way through the catalogue.
 PAGES = {
@@ -78,8 +58,7 @@ def fill(scratch, n_sources):
         admin.execute(f"CREATE DATABASE stars_{n_sources} TEMPLATE wvsdb")
     url = make_conninfo(scratch.url, dbname=f"stars_{n_sources}")
     with connect(url) as conn:
-        conn.execute(FILL.format(n=n_sources))
-        conn.execute("VACUUM ANALYZE")
+        add_copies(conn, n_sources)
         open_round(conn, list(range(1, 51)))
         assert scalar(conn, "SELECT count(*) FROM wvsdb.current_results") == n_sources
         [star] = records(conn, "SELECT * FROM wvsdb.catalog WHERE class = 'RR' ORDER BY source_id LIMIT 1")

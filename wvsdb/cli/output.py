@@ -15,6 +15,7 @@ from wvsdb.cells import cell_text, spreadsheet_text
 from wvsdb.columns import distinct_names
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_AS_THEY_ARE = frozenset({float, int, type(None)})
 _TABLE_DIGITS = {"ra": 10, "dec": 9, "epoch_bjd": 12, "bjd": 13, "mjd": 13, "time": 10}
 
 
@@ -35,7 +36,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], output_for
     if output_format is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(map(spreadsheet_text, columns))
-        writer.writerows(map(spreadsheet_text, row) for row in rows)
+        writer.writerows(map(_csv_cells, rows))
     elif output_format is Format.JSON:
         keys = distinct_names(columns)
         separator = "["
@@ -61,6 +62,13 @@ def progress(description: str) -> Iterator[Callable[[int, int | None], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _csv_cells(row: Sequence[Any]) -> list[Any]:
+    """Most cells are numbers or NULL, which the csv module writes alike, and several times sooner."""
+    return [
+        value if type(value) in _AS_THEY_ARE and value == value else spreadsheet_text(value) for value in row
+    ]
 
 
 def _print_table(columns: Sequence[str], rows: list[Sequence[Any]]) -> None:
