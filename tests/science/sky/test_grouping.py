@@ -4,7 +4,8 @@ import pytest
 from astropy import units
 from astropy.coordinates import SkyCoord
 
-from wvsdb.science.sky.grouping import group_detections
+from wvsdb.science.sky.geometry import vectors_arcsec
+from wvsdb.science.sky.grouping import _rivals, group_detections
 
 MJD = (np.r_[55_300, 55_482, 56_700 + 182.5 * np.arange(21)][:, None] + 0.066 * np.arange(13)).ravel()
 
@@ -78,3 +79,15 @@ def test_real_crowded_field_matches_irsas_own_association(public_data):
     columns = (rows[name].to_numpy() for name in ("ra", "dec", "mjd", "w1mpro"))
     assert rows.object_id.nunique() == 17
     assert same_partition(group_detections(*columns, np.zeros(len(rows), int)), rows.object_id)
+
+
+@pytest.mark.parametrize("centre", [(0.0, 0.0), (90.0, -45.0), (45.0, 89.99), (200.0, -90.0)])
+def test_every_rival_in_a_crowd_is_found_once(centre):
+    rng = np.random.default_rng(3)
+    sky = SkyCoord(*centre, unit="deg").directional_offset_by(
+        rng.uniform(0, 360, 600) * units.deg, 100 * np.sqrt(rng.random(600)) * units.arcsec
+    )
+    frames, apart = rng.integers(2, size=600), sky[:, None].separation(sky).arcsec
+    expected = np.argwhere(np.triu((frames[:, None] == frames) & (apart > 1) & (apart <= 16)))
+    found = _rivals(vectors_arcsec(sky.ra.deg, sky.dec.deg), sky.dec.deg, frames)
+    assert sorted(np.sort(found, axis=0).T.tolist()) == expected.tolist()

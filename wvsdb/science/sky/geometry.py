@@ -1,6 +1,7 @@
 """Separations, neighbours and names. Working on vectors leaves no special case at RA 0 or the poles."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from wvsdb.science.arrays import Floats, Ints
 ARCSEC_PER_RAD = 180 * 3600 / math.pi
 _AXIS_BITS = 20
 _SMALLEST_CUBE_ARCSEC = 0.5  # the sphere's diameter in cubes must fit _AXIS_BITS
+_COLUMN_STEPS = [(x << 2 * _AXIS_BITS) + (y << _AXIS_BITS) for x in (-1, 0, 1) for y in (-1, 0, 1)]
 
 
 def vectors_arcsec(ra_deg: ArrayLike, dec_deg: ArrayLike) -> Floats:
@@ -47,9 +49,13 @@ def matches_within(
 
 def close_pairs(points: Floats, distance_arcsec: float) -> tuple[Ints, Ints]:
     """`pairs_within` for the result of `vectors_arcsec`."""
-    first, second = close_matches(points, points, distance_arcsec)
-    once = first < second
-    return first[once], second[once]
+    side_arcsec = max(distance_arcsec, _SMALLEST_CUBE_ARCSEC)
+    rows, keys = _sorted_by_cube(points, side_arcsec)
+    # Each point looks only at those after it in the order of the cubes.
+    spans = [(np.arange(1, len(keys) + 1), keys.searchsorted(keys + 2))]
+    spans += [_column(keys, keys + step) for step in _COLUMN_STEPS if step > 0]
+    first, second = _near(points, rows, points, rows, spans, distance_arcsec)
+    return np.minimum(first, second), np.maximum(first, second)
 
 
 def cube_keys(points: Floats, side_arcsec: float) -> Ints:
@@ -76,14 +82,35 @@ def close_matches(one: Floats, other: Floats, distance_arcsec: float) -> tuple[I
     """`matches_within` for the result of `vectors_arcsec`."""
     side_arcsec = max(distance_arcsec, _SMALLEST_CUBE_ARCSEC)
     rows, keys = _sorted_by_cube(one, side_arcsec)
-    other_rows, other_keys = (rows, keys) if other is one else _sorted_by_cube(other, side_arcsec)
+    other_rows, other_keys = _sorted_by_cube(other, side_arcsec)
+    spans = (_column(other_keys, keys + step) for step in _COLUMN_STEPS)
+    return _near(one, rows, other, other_rows, spans, distance_arcsec)
+
+
+def _column(keys: Ints, middles: Ints) -> tuple[Ints, Ints]:
+    """Where the three cubes in z about each middle one start and stop among sorted keys."""
+    starts = keys.searchsorted(middles - 1)
+    stops = starts.copy()
+    held = np.flatnonzero(np.append(keys, np.iinfo(np.int64).max)[starts] <= middles + 1)  # most are empty
+    stops[held] = keys.searchsorted(middles[held] + 2)
+    return starts, stops
+
+
+def _near(
+    one: Floats,
+    rows: Ints,
+    other: Floats,
+    other_rows: Ints,
+    spans: Iterable[tuple[Ints, Ints]],
+    arcsec: float,
+) -> tuple[Ints, Ints]:
+    """The close pairs of each of `rows` with its spans of `other_rows`."""
     found = []
-    for step in [(x << 2 * _AXIS_BITS) + (y << _AXIS_BITS) for x in (-1, 0, 1) for y in (-1, 0, 1)]:
-        starts = other_keys.searchsorted(keys + (step - 1))
-        counts = other_keys.searchsorted(keys + (step + 2)) - starts
+    for starts, stops in spans:
+        counts = stops - starts
         first = rows.repeat(counts)
-        second = other_rows[np.arange(len(first)) + (starts - counts.cumsum() + counts).repeat(counts)]
-        near = squared_length(one.take(first, 0) - other.take(second, 0)) <= distance_arcsec**2
+        second = other_rows[np.arange(len(first)) + (stops - counts.cumsum()).repeat(counts)]
+        near = squared_length(one.take(first, 0) - other.take(second, 0)) <= arcsec**2
         found.append((first[near], second[near]))
     return np.concatenate([pair[0] for pair in found]), np.concatenate([pair[1] for pair in found])
 
