@@ -57,9 +57,7 @@ def one_file_of_copies(files, n_copies, path):
 
 def pipeline(folder):
     files = write_field(folder / "field", N_STARS, 1, FieldDesign(span="neowise")).photometry_files
-    print(
-        f"{'one Parquet file':20}{'jobs':>5}{'ingest s':>9}{'work s':>9}{'ingest MB':>11}{'work MB':>9}  bytes an exposure"
-    )
+    print("one Parquet file     jobs ingest s   work s  ingest MB  work MB  bytes an exposure")
     for n_copies, n_jobs in ((1, 1), (1, available_cores()), (10, available_cores())):
         path = one_file_of_copies(files, n_copies, folder / "one.parquet")
         with scratch_server() as scratch:

@@ -13,7 +13,7 @@ from wvsdb.science.forest import Forest
 from wvsdb.science.forest.bagging import bootstrap, out_of_bag_votes, permutation_losses, random_state
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.forest.nodes import LEAF_CODE, MAX_DEPTH
-from wvsdb.science.forest.paths import contributions
+from wvsdb.science.forest.paths import contributions, label_counts
 
 
 def problem(n_rows, seed=0, missing=0.1, decimals=6):
@@ -122,7 +122,7 @@ def test_permutation_losses_match_a_direct_computation(grown):
 def test_contributions_match_a_direct_computation_and_add_up(grown):
     forest, matrix, targets = grown
     row = np.float32([np.nan, 0.3, -1, 2, 0, 0])
-    base, shifts = contributions(forest, row, matrix, targets, np.arange(60))
+    base, shifts = contributions(forest, row, label_counts(forest, matrix, targets), np.arange(60))
     assert_allclose(base + shifts.sum(axis=0), forest.votes([row])[0] / 60, atol=1e-12)
     expected, both = np.zeros((6, 3)), np.vstack([matrix, row])
     for node in forest.roots[:-1]:

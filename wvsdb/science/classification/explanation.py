@@ -1,12 +1,13 @@
 """Why the trees voted as they did."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
 from wvsdb.science.classification.model import Model
 from wvsdb.science.features import Measurement
-from wvsdb.science.forest.paths import contributions
+from wvsdb.science.forest.paths import Counts, contributions, label_counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +27,18 @@ class Explanation:
     contributions: tuple[Contribution, ...]  # those that move `class_code` most come first
 
 
+@functools.lru_cache(maxsize=1)
+def _label_counts(model: Model) -> Counts:
+    return label_counts(model.forest, model.matrix, model.targets)
+
+
 def explain(model: Model, measurement: Measurement, *, training_row: int = -1) -> Explanation:
     """Each feature's contribution to a star's votes. `training_row` is as in `decide`."""
     row = model.inputs([measurement])[0]
     if training_row < 0:
         training_row = int(model.training_rows(row[None])[0])
     trees = model.trees_without(training_row)
-    base, shifts = contributions(model.forest, row, model.matrix, model.targets, trees)
+    base, shifts = contributions(model.forest, row, _label_counts(model), trees)
     votes = model.votes_without(row, training_row)[None]
     winner = int(model.add_up(model.label_probabilities(votes)).argmax())
     shifts = model.add_up(shifts)
