@@ -134,6 +134,16 @@ def test_similar_sources_share_the_most_leaves(classified):
     assert found == [(other, pytest.approx(-share)) for share, other in ranked[:2]]
 
 
+def test_similar_sources_says_when_the_others_await_a_worker(classified):
+    source_id = periodic_id(classified)
+    classified.execute(
+        "UPDATE wvsdb.sources SET photometry_version = photometry_version + 1 WHERE source_id <> %s",
+        [source_id],
+    )
+    with pytest.raises(psycopg.Error, match="wvsdb work"):
+        classified.execute("SELECT * FROM wvsdb.similar_sources(%s)", [source_id])
+
+
 def test_thresholds_and_priors(classified):
     query = "SELECT class, flags, p_rr FROM wvsdb.classify(%s, thresholds => %s, priors => %s)"
     [(class_code, flags, _)] = rows(classified, query, [periodic_id(classified), '{"RR": 1}', None])

@@ -1,24 +1,29 @@
 """Science on stored sources."""
 
+import itertools
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from wvsdb.columns import Row
-from wvsdb.errors import InputError
+from wvsdb.errors import InputError, SchemaError
 from wvsdb.plpython import rows
 from wvsdb.plpython.bridge import entry_point, fetch, interruptible
 from wvsdb.science.classification import decide, explain
-from wvsdb.science.features import FEATURE_INDEX, FEATURES
+from wvsdb.science.classification.decision import TOO_FEW_POINTS
+from wvsdb.science.features import FEATURE_INDEX, FEATURE_VERSION, FEATURES
 from wvsdb.science.lightcurve.curve import Band, PreparedCurve
 from wvsdb.science.lightcurve.prepare import prepare
 from wvsdb.science.periods import solve_periods
+from wvsdb.store.arrays import decode_float_rows
 from wvsdb.store.reading import (
     Sample,
     StoredMeasurement,
     feature_names,
+    feature_slots,
     read_curves,
     read_measurements,
     read_model,
@@ -71,13 +76,17 @@ def find_period(source_ids: Sequence[int], min_period_days: float, max_period_da
 
 
 @entry_point
-def light_curve(source_id: int) -> list[Row]:
+def light_curve(source_id: int) -> list[tuple[Any, ...]]:
     curve = _prepared(_current_id(source_id))
-    return [point for band in _bands(curve) for point in _points(band, curve.zero_jd)]
+    return [
+        point
+        for band in _bands(curve)
+        for point in _points(band, band.time + curve.zero_jd, band.mag, band.err)
+    ]
 
 
 @entry_point
-def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> list[Row]:
+def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> list[tuple[Any, ...]]:
     source_id = _current_id(source_id)
     curve = _prepared(source_id)
     with interruptible(len(curve.first.time)):
@@ -93,15 +102,12 @@ def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> 
         raise InputError(
             f"period_days is {period} and epoch_bjd is {epoch}. Give a positive period and a date."
         )
-    points = []
+    points: list[tuple[Any, ...]] = []
     for band, fit in zip(_bands(curve), (found.fit, found.fit2), strict=False):
-        fitted = fit(band.time).tolist() if fit and found.verdict != "none" else [None] * len(band.time)
-        phases = ((band.time - (epoch - curve.zero_jd)) / period % 1).tolist()
-        points += [
-            point | {"phase": phase, "fit_mag": fit_mag}
-            for point, phase, fit_mag in zip(_points(band, curve.zero_jd), phases, fitted, strict=True)
-        ]
-    return sorted(points, key=lambda point: (point["band"], point["phase"]))
+        fitted = fit(band.time) if fit and found.verdict != "none" else np.full(len(band.time), None)
+        phase = (band.time - (epoch - curve.zero_jd)) / period % 1
+        points += _points(band, phase, band.mag, band.err, fitted, band.time + curve.zero_jd)
+    return sorted(points, key=operator.itemgetter(0, 1))
 
 
 @entry_point
@@ -109,7 +115,7 @@ def explain_class(source_id: int, class_code: str | None, model_version: str | N
     source_id, model = _current_id(source_id), read_model(fetch, model_version)
     sample = read_samples(fetch, model.name, [source_id]).get(source_id, Sample())
     measurement = _measurements([source_id])[0].measurement
-    if not decide(model, [measurement])[0].votes:
+    if TOO_FEW_POINTS in measurement.flags:
         raise InputError(f"Source {source_id} has too few points for a vote, so there is none to explain.")
     why = explain(model, measurement, training_row=sample.training_row)
     [code] = model.by_class({class_code: 0}, "arguments") if class_code else [why.class_code]
@@ -140,12 +146,21 @@ def proximities(
     _check_ids(candidate_ids)
     model = read_model(fetch, model_version)
     own_row = model.inputs([_measurements([_current_id(source_id)])[0].measurement])[0]
+    slots, is_any_measured = feature_slots(fetch)[model.columns[0]], False
     for start in range(0, len(candidate_ids), _CANDIDATES_AT_ONCE):
-        others = read_measurements(fetch, candidate_ids[start : start + _CANDIDATES_AT_ONCE])
-        shares = model.forest.proximity(own_row, model.inputs([each.measurement for each in others.values()]))
-        yield from (
-            (other_id, share) for other_id, share in zip(others, shares.tolist(), strict=True) if share
+        [(other_ids, sent)] = fetch(
+            """SELECT array_agg(source_id) AS ids, array_agg(array_send(feature_values)) AS sent
+            FROM wvsdb.sources JOIN wvsdb.measurements USING (source_id, photometry_version)
+            WHERE sources.source_id = ANY ($1::bigint[]) AND measurements.source_id = ANY ($1::bigint[])
+                AND feature_version = $2::int""",
+            [candidate_ids[start : start + _CANDIDATES_AT_ONCE], FEATURE_VERSION],
         )
+        if other_ids:
+            is_any_measured = True
+            shares = model.forest.proximity(own_row, decode_float_rows(sent)[:, slots]).tolist()
+            yield from ((other_id, share) for other_id, share in zip(other_ids, shares, strict=True) if share)
+    if candidate_ids and not is_any_measured:
+        raise SchemaError("None of the other sources is measured by this version of wvsdb. Run `wvsdb work`.")
 
 
 def _check_ids(source_ids: Sequence[int]) -> None:
@@ -207,9 +222,8 @@ def _bands(curve: PreparedCurve) -> list[Band]:
     return [band for band in (curve.first, curve.second) if band is not None]
 
 
-def _points(band: Band, zero_jd: float) -> Iterator[Row]:
-    for bjd, mag, err in np.column_stack([band.time + zero_jd, band.mag, band.err]).tolist():
-        yield {"band": band.name, "bjd": bjd, "mag": mag, "err_mag": err}
+def _points(band: Band, *columns: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    return zip(itertools.repeat(band.name), *(column.tolist() for column in columns), strict=False)
 
 
 def _first_known(*values: Any) -> Any:
