@@ -124,7 +124,8 @@ def close(
     jobs = jobs or available_cores()
     with open_database(url) as conn:
         closed = close_round(conn, confident=confident, most_confident=most_confident, jobs=jobs)
-        tell(f"The round is closed: {', '.join(f'{n:,} {status}' for status, n in closed.statuses.items())}.")
+        counts = ", ".join(f"{n:,} {status}" for status, n in closed.statuses.items())
+        tell(f"The round is closed: {counts.replace('waiting', 'unanswered')}.")
         if closed.model is None or closed.comparison is None:
             if promote:
                 raise InputError("There is no new model to promote.")

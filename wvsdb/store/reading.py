@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wvsdb.errors import ModelError, SchemaError
+from wvsdb.errors import ModelError
 from wvsdb.science.classification import Model
 from wvsdb.science.features import FEATURE_VERSION, FEATURES, Measurement
 from wvsdb.science.lightcurve.curve import LightCurve, PositionOrigin, Series
@@ -74,8 +74,6 @@ def feature_names(fetch: Fetch) -> list[str]:
 def feature_slots(fetch: Fetch) -> np.ndarray:
     """For each of `FEATURES`, its place in a stored array, from 0."""
     places = {name: place for place, name in enumerate(feature_names(fetch))}
-    if any(feature.name not in places for feature in FEATURES):
-        raise SchemaError("wvsdb was upgraded, and the database not yet. Run `wvsdb init`.")
     return np.array([places[feature.name] for feature in FEATURES])
 
 
