@@ -1,18 +1,37 @@
-"""Lists of values to astropy columns."""
+"""Lists of values to astropy Tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from astropy.table import Column, MaskedColumn
+from astropy.table import Table
 
-from wvsdb.columns import unit_in
+from wvsdb.columns import Field, Row, unit_in
 
 _FILLERS: dict[type, Any] = {int: 0, float: np.nan, bool: False, str: ""}
 
 
-def make_column(name: str, values: Sequence[Any], kind: type, comment: str | None) -> Column:
+def make_table(
+    names: Sequence[str],
+    columns: Iterable[Sequence[Any]],
+    kinds: Iterable[type],
+    comments: Iterable[str | None],
+) -> Table:
+    table = Table([_array(*each) for each in zip(columns, kinds, strict=True)], names=names, copy=False)
+    for column, comment in zip(table.itercols(), comments, strict=True):
+        unit = unit_in(comment)
+        column.unit, column.description = unit or None, comment and comment.removesuffix(f" [{unit}]")
+    return table
+
+
+def table_of(fields: Sequence[Field], rows: Sequence[Row]) -> Table:
+    names = [field.name for field in fields]
+    columns = ([row[name] for row in rows] for name in names)
+    return make_table(names, columns, (field.kind for field in fields), (field.comment for field in fields))
+
+
+def _array(values: Sequence[Any], kind: type) -> np.ndarray:
     """None is masked. A list of text, such as `flags`, is joined by commas so that any format can store it."""
     mask = [value is None for value in values]
     if kind is list:
@@ -26,10 +45,4 @@ def make_column(name: str, values: Sequence[Any], kind: type, comment: str | Non
         data: np.ndarray = np.array([_FILLERS[kind] if value is None else value for value in values], kind)
     else:
         data = np.fromiter(values, object, len(values))
-    unit = unit_in(comment)
-    details = {
-        "name": name,
-        "unit": unit or None,
-        "description": comment and comment.removesuffix(f" [{unit}]"),
-    }
-    return MaskedColumn(data, mask=mask, **details) if any(mask) else Column(data, **details)
+    return np.ma.MaskedArray(data, np.array(mask)) if any(mask) else data

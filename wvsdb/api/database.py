@@ -8,7 +8,7 @@ import numpy as np
 import psycopg
 from astropy.table import Table
 
-from wvsdb.api.columns import make_column
+from wvsdb.api.columns import make_table
 from wvsdb.columns import distinct_names
 from wvsdb.store.connection import Connection
 from wvsdb.store.descriptions import column_comments
@@ -39,20 +39,13 @@ class Database:
         cursor = self.connection.execute(sql, parameters)
         while cursor.nextset():
             pass
-        if not cursor.description or cursor.pgresult is None:
+        description = cursor.description  # made anew at each use
+        if not description or cursor.pgresult is None:
             return Table()
-        values = list(zip(*cursor.fetchall(), strict=True)) or [() for _ in cursor.description]
-        columns = zip(
-            cursor.description, values, column_comments(self.connection, cursor.pgresult), strict=True
-        )
-        return Table(
-            [
-                make_column(column.name, cells, _kind(column.type_code), text)
-                for column, cells, text in columns
-            ],
-            copy=False,
-            names=distinct_names([column.name for column in cursor.description]),
-        )
+        values = list(zip(*cursor.fetchall(), strict=True)) or [() for _ in description]
+        names = distinct_names([column.name for column in description])
+        kinds = [_kind(column.type_code) for column in description]
+        return make_table(names, values, kinds, column_comments(self.connection, cursor.pgresult))
 
     def close(self) -> None:
         self.connection.close()

@@ -1,7 +1,7 @@
 """`wvsdb.forecast`, and its result as astropy Tables."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,8 @@ from astropy.table import Table
 from astropy.time import Time
 from numpy.typing import ArrayLike
 
-from wvsdb.api.columns import make_column
-from wvsdb.columns import Field, Row
+from wvsdb.api.columns import table_of
+from wvsdb.columns import Row
 from wvsdb.errors import InputError
 from wvsdb.science.forecast.result import Forecast, Method, Request, Skill
 from wvsdb.science.lightcurve.curve import LightCurve
@@ -92,8 +92,8 @@ def forecast(
     else:
         raise InputError("Give one of: a file, one LightCurve, times and fluxes, or source=.")
     fields = workflow.MAG_FIELDS if result.is_magnitude else workflow.FLUX_FIELDS
-    predictions = _table(fields, workflow.prediction_rows(result))
-    events = _table(workflow.EVENT_FIELDS, workflow.event_rows(result))
+    predictions = table_of(fields, workflow.prediction_rows(result))
+    events = table_of(workflow.EVENT_FIELDS, workflow.event_rows(result))
     return ForecastTables(result.period_days, predictions, events, result.skill, result.notes, result)
 
 
@@ -121,7 +121,3 @@ def _numbers(values: Any) -> Any:
     """Without a unit, and with astropy's masks as numpy's."""
     mask = getattr(values, "mask", None)
     return np.ma.array(np.asarray(values), mask=mask if isinstance(mask, np.ndarray) else False)
-
-
-def _table(fields: Sequence[Field], rows: Sequence[Row]) -> Table:
-    return Table([make_column(f.name, [row[f.name] for row in rows], f.kind, f.comment) for f in fields])

@@ -1,13 +1,13 @@
 """Features and classes of light curves, with no database."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from astropy.table import Table
 
-from wvsdb.api.columns import make_column
-from wvsdb.columns import CATALOG, FIELDS, Field, Row
+from wvsdb.api.columns import table_of
+from wvsdb.columns import CATALOG, FIELDS, Field
 from wvsdb.errors import InputError
 from wvsdb.science.features import FEATURES
 from wvsdb.science.lightcurve.curve import LightCurve
@@ -26,7 +26,7 @@ def features(curves: LightCurve | Iterable[LightCurve], *, jobs: int | None = No
     """One row a curve with every feature; masked where one cannot be measured."""
     stars = _listed(curves)
     measured = zip(stars, measure_curves(stars, jobs), strict=True)
-    return _table(
+    return table_of(
         _FEATURE_FIELDS, [feature_row(measurement) | {"name": star.name} for star, measurement in measured]
     )
 
@@ -45,7 +45,7 @@ def classify(
     and `priors` map class codes to numbers.
     """
     stars, loaded = _listed(curves), load_model(None if model is None else Path(model))
-    return _table(
+    return table_of(
         CATALOG, classify_measured(loaded, stars, list(measure_curves(stars, jobs)), thresholds, priors)
     )
 
@@ -55,9 +55,3 @@ def _listed(curves: LightCurve | Iterable[LightCurve]) -> list[LightCurve]:
     if not all(isinstance(star, LightCurve) for star in stars):
         raise InputError("Give light curves from wvsdb.read(path) or wvsdb.light_curve(mjd, mag, err_mag).")
     return stars
-
-
-def _table(fields: Sequence[Field], rows: Sequence[Row]) -> Table:
-    return Table(
-        [make_column(f.name, [row[f.name] for row in rows], f.kind, f.comment) for f in fields], copy=False
-    )
