@@ -272,10 +272,17 @@ def test_a_copy_that_is_not_laid_out_as_irsas_is_refused(sky, tmp_path):
     assert "outside that pixel" in misfiled.harvest.error
 
 
-def test_without_dask_the_extra_is_named(sky, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(WvsdbError, match=r"wvsdb\[scan\]"):
-        scan(None, BulkCopy.at(str(sky)))
+def test_without_dask_a_small_copy_is_scanned_and_the_extra_is_named(
+    conn, database_url, sky, variables, monkeypatch
+):
+    find_spec = importlib.util.find_spec
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "dask" else find_spec(name))
+    with monkeypatch.context() as large:
+        large.setattr("wvsdb.workflows.scan._CLUSTER_BYTES", 0)
+        with pytest.raises(WvsdbError, match=r"wvsdb\[scan\]"):
+            scan(database_url, BulkCopy.at(str(sky)))
+    scan(database_url, BulkCopy.at(str(sky)))
+    assert_whole(conn, variables)
 
 
 def test_pixel_lists():

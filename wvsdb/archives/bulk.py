@@ -52,6 +52,10 @@ class BulkCopy:
             )
         return cls(str(Path(location).resolve()))
 
+    @property
+    def is_local(self) -> bool:
+        return not self.location.startswith(_S3)
+
     def files_by_pixel(self) -> dict[int, list[PixelFile]]:
         """One listing of everything below the location. The large `_metadata` files are not needed."""
         try:
@@ -89,7 +93,7 @@ class BulkCopy:
         names = [name for name in present if name.lower() in wanted]
         options = {
             "read_dictionary": [name for name in names if name in _FLAGS],
-            "pre_buffer": self.location.startswith(_S3),  # few, parallel requests
+            "pre_buffer": not self.is_local,  # few, parallel requests
         }
 
         def read(columns: list[Column]) -> Iterator[list[Array]]:
@@ -105,7 +109,7 @@ class BulkCopy:
         return Table(path, columns_named(names), read)
 
     def _filesystem(self) -> Any:
-        if not self.location.startswith(_S3):
+        if self.is_local:
             return pyarrow.fs.LocalFileSystem()
         # Access is anonymous, so Amazon's library has no reason to ask the machine for credentials.
         os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")

@@ -3,7 +3,7 @@
 import hashlib
 import importlib.util
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -18,9 +18,11 @@ from wvsdb.store.connection import Connection, storable
 from wvsdb.store.files import FileCounts
 from wvsdb.workflows.database import open_database, wait_for_database
 from wvsdb.workflows.loader import store_download
-from wvsdb.workflows.scan_pixel import Harvest, Screening
+from wvsdb.workflows.scan_pixel import Harvest, Screening, harvests_in_turn
 
 _MAX_STORE_ATTEMPTS = 20
+_CLUSTER_BYTES = 100_000_000  # about three seconds of work, which is what a cluster takes to start
+_PIXEL_BYTES = 2_000_000  # as much work as an empty pixel is
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +55,6 @@ def scan(
     on_progress: Callable[[int, int | None], None] = lambda done, total: None,
 ) -> ScanReport:
     """Store and queue the candidates of every pixel that is not yet done with these files and this score."""
-    if not all(map(importlib.util.find_spec, ("dask", "distributed", "cryptography"))):
-        raise WvsdbError("`wvsdb scan` needs Dask. Install it with: pip install 'wvsdb[scan]'")
     files = copy.files_by_pixel()
     wanted = sorted(files if pixels is None else files.keys() & pixels)
     if not wanted:
@@ -69,11 +69,9 @@ def scan(
             if (record.outcome, record.fingerprint) == ("done", fingerprints.get(pixel))
         }
         if waiting := [pixel for pixel in wanted if pixel not in records]:
-            from wvsdb.workflows.scan_cluster import dask_client, harvests
-
             on_progress(len(records), len(wanted))
-            client = stack.enter_context(dask_client(scheduler, min(n_workers, 9 * len(waiting), len(files))))
-            for pixel, harvest in harvests(client, Screening(copy, min_score), files, waiting):
+            harvests = _harvests(stack, Screening(copy, min_score), files, waiting, scheduler, n_workers)
+            for pixel, harvest in harvests:
                 for attempt in range(1, _MAX_STORE_ATTEMPTS + 1):
                     try:
                         records[pixel] = _store(conn, copy, pixel, fingerprints[pixel], harvest)
@@ -84,6 +82,27 @@ def scan(
                         conn = stack.enter_context(wait_for_database(url)[1])
                 on_progress(len(records), len(wanted))
     return ScanReport([records[pixel] for pixel in wanted], len(wanted) - len(waiting))
+
+
+def _harvests(
+    stack: ExitStack,
+    screening: Screening,
+    files: Mapping[int, Sequence[PixelFile]],
+    pixels: Sequence[int],
+    scheduler: str | None,
+    n_workers: int,
+) -> Iterator[tuple[int, Harvest]]:
+    """From a cluster, unless the local files would be done before one had started."""
+    needed = {each: files[each] for pixel in pixels for each in pixels_around(pixel) if each in files}
+    n_bytes = sum(_PIXEL_BYTES + sum(file.size_bytes for file in own) for own in needed.values())
+    if scheduler is None and screening.copy.is_local and n_bytes < _CLUSTER_BYTES:
+        return harvests_in_turn(screening, needed, pixels)
+    if not all(map(importlib.util.find_spec, ("dask", "distributed", "cryptography"))):
+        raise WvsdbError("`wvsdb scan` needs Dask. Install it with: pip install 'wvsdb[scan]'")
+    from wvsdb.workflows.scan_cluster import dask_client, harvests
+
+    client = stack.enter_context(dask_client(scheduler, min(n_workers, len(needed))))
+    return harvests(client, screening, needed, pixels)
 
 
 def _fingerprint(files: Mapping[int, Sequence[PixelFile]], pixel: int, min_score: float) -> str:

@@ -6,7 +6,7 @@ the sources of its inner cells, and for itself and each neighbour a rim, the row
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -95,6 +95,16 @@ def finish_pixel(screening: Screening, pixel: int, inner: Harvest, rims: dict[in
         _sweep(spool, edge, screening, harvest)
     harvest.candidates.sort(key=lambda curve: (curve.ra, curve.dec))
     return harvest
+
+
+def harvests_in_turn(
+    screening: Screening, files: Mapping[int, Sequence[PixelFile]], pixels: Sequence[int]
+) -> Iterator[tuple[int, Harvest]]:
+    """The same steps with no cluster. `files` are those of the pixels and their neighbours; all rims are held."""
+    readings = {each: read_pixel(screening, each, own, each not in pixels) for each, own in files.items()}
+    for pixel in pixels:
+        rims = {each: rim_for(readings[each], pixel) for each in pixels_around(pixel) if each in readings}
+        yield pixel, finish_pixel(screening, pixel, readings[pixel].harvest, rims)
 
 
 def _sweep(spool: Spool, cells: Ints, screening: Screening, harvest: Harvest) -> None:
