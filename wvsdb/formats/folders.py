@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wvsdb.errors import InputError
 
+MAX_DEPTH = 100
 _TABLE_SUFFIX = re.compile(
     r"(?i)\.(tbl|ipac|csv|tsv|ecsv|txt|dat|lc|xml|vot|votable|fits?|fts|parquet|parq|pq)(\.gz)?$"
 )
@@ -43,6 +44,10 @@ def _tables_below(folder: Path) -> list[Path]:
 
     files: list[Path] = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
+        if len(Path(parent).parts) - len(folder.parts) > MAX_DEPTH:
+            raise InputError(
+                f"{folder}: its folders nest over {MAX_DEPTH} deep, the limit. Name a deeper one."
+            )
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         visible = (name for name in names if not name.lower().startswith((".", "~$", "readme")))
         files += [Path(parent, name) for name in visible if _TABLE_SUFFIX.search(name)]

@@ -97,7 +97,7 @@ def read_sources(path: str | os.PathLike[str]) -> SourceTable:
     for chunk in table.chunks([id_column, name_column, *(position or ())]):
         refuse_too_many(table, chunk)
         names = (
-            chunk.texts(name_column) if name_column and name_column != id_column else [None] * chunk.n_rows
+            chunk.names(name_column) if name_column and name_column != id_column else [None] * chunk.n_rows
         )
         rows = zip(chunk.ids(id_column), names, *optional_positions(chunk, position), strict=True)
         for row, (object_id, name, ra, dec) in enumerate(rows):
@@ -127,7 +127,7 @@ def read_positions(path: str | os.PathLike[str]) -> PositionList:
         refuse_too_many(table, chunk)
         if id_column and not table.has_header and _has_decimals(chunk.first_text(id_column)):
             raise table.lacks("right ascension", "ra, ra_deg or RAJ2000")
-        given = chunk.ids(id_column) if id_column else [None] * chunk.n_rows
+        given = chunk.ids(id_column)
         ids += [text or str(number) for number, text in enumerate(given, chunk.n_before + 1)]
         degrees.append(np.stack(position.checked_degrees(chunk)))
     ra, dec = np.concatenate(degrees, axis=1)
@@ -156,7 +156,7 @@ def _has_decimals(text: str) -> bool:
 
 def _loose(name: str) -> str:
     """Spreadsheets drop leading zeros, and file names have underscores for spaces."""
-    return name.lstrip("0") if name.isdigit() else " ".join(name.replace("_", " ").split())
+    return name.lstrip("0") if name.isdigit() else " ".join(name.casefold().replace("_", " ").split())
 
 
 def _same_place(one: Source, other: Source) -> bool:

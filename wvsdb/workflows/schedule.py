@@ -33,7 +33,7 @@ def next_time(cron: str, after: datetime) -> datetime:
         if len(fields.split()) > 5:  # cronsim would take the first for seconds
             raise CronSimError("too many fields")
         return next(CronSim(fields, after.astimezone(UTC)))
-    except (CronSimError, StopIteration) as error:
+    except (CronSimError, StopIteration, ValueError) as error:
         raise InputError(
             f"Cannot use the timetable {cron!r}: {str(error) or 'it never comes'}. Give five quoted fields, "
             f"such as '30 2 * * mon', or one of {', '.join(_NICKNAMES)}."

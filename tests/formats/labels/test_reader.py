@@ -138,3 +138,8 @@ def test_a_title_is_skipped_but_not_a_damaged_first_row(saved):
     assert len(labels_of(saved("The catalogue\n" + row), "GCVS")) == 1
     with pytest.raises(InputError, match="row 1"):
         labels_of(saved(row[:20] + row[23:] + row), "GCVS")
+
+
+@pytest.mark.parametrize("column", ["period_h", "P_hours", "Period (h)"])
+def test_periods_in_hours(saved, column):
+    assert [label.period_days for label in labels_of(saved(f"name,type,{column}\nA,EA,12\n"), None)] == [0.5]

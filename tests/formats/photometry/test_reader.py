@@ -352,3 +352,17 @@ def test_small_files_read_together_as_they_do_alone(tmp_path, file_format, told_
         return summary(curves), [(c.object_id, c.ra) for c in curves], file.kind, file.n_rows, file.messages
 
     assert list(map(outcome, together)) == list(map(outcome, alone))
+
+
+def test_one_rounded_id_among_exact_ones_does_not_merge_stars(saved):
+    exact = detections(500, id="2569127201351021167")
+    rounded = [detections(place, id="2569127201351020000") for place in (0, 60)]
+    assert len(read(saved(pd.concat([exact, rounded[0]]).to_csv()))) == 2
+    with pytest.raises(InputError, match="holds several stars, and ends in zeros"):
+        read(saved(pd.concat([exact, *rounded]).to_csv()))
+
+
+def test_letter_case_splits_no_survey_and_hides_no_source(saved):
+    text = "name,mjd,mag,l_mag,survey\nsw and,58000,12,,ZTF\nsw and,58001,12,,ztf\nsw and,58002,19,>,ztf\n"
+    [curve] = read(saved(text), saved("name,ra,dec\nSW And,1,2\n", "sources.csv"))
+    assert (curve.name, curve.ra, prepare(curve).first.mag.tolist()) == ("SW And", 1, [12, 12])

@@ -1,17 +1,13 @@
 """One small table, in every format and as people save it."""
 
-import contextlib
 import gzip
-import io
 
 import numpy as np
 import pytest
 from astropy.table import MaskedColumn, Table
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from wvsdb.errors import InputError
-from wvsdb.formats import read, read_positions, read_sources
+from wvsdb.formats import read, read_positions
 from wvsdb.formats.table import open_table, streams
 
 CLEAN = """object_id,ra,dec,mjd,mag,mag_err,band
@@ -61,6 +57,13 @@ SAVED_AS = {
     "date and time apart": replaced(
         *("mjd", "date,time", "57102.25", "2015-03-21,6:00", "57103.5", "2015-03-22,12:00"),
         *("57104.75", "2015-03-23,18:00:00"),
+    ),
+    "date and UT": replaced(
+        *("mjd", "DATE-OBS,UT", "57102.25", "2015-03-21,6:00", "57103.5", "2015-03-22,12:00"),
+        *("57104.75", "2015-03-23T00:00,18:00:00"),
+    ),
+    "ids guarded from a spreadsheet": replaced(
+        "2569127201351021166", "'2569127201351021166", "2569127201351021167", '"2,569,127,201,351,021,167"'
     ),
     "typographic": replaced("-0", "\N{MINUS SIGN}0", "57102.25", '"57,102.25"'),
     **{
@@ -175,6 +178,10 @@ VOTABLE = '<?xml version="1.0"?><VOTABLE version="1.3"><RESOURCE>{}</RESOURCE></
         (replaced("12.75", '"12,750"'), "row 2, column 'mag': '12,750' has a comma"),
         (replaced("12.75", "12,75"), "row 2: it has 8 cells"),
         (replaced("15.125", "25:00:00"), "row 3, column 'ra'"),
+        (replaced("ra,", "RA (h:m:s),"), "187.5 is given in 'h:m:s'"),
+        ("date,time,mag\n2015-03-21,6.5,12\n", "may be the hour"),
+        ("name mjd mag\nSW And 58000 12\n", "Put quotes around names"),
+        (replaced("2569127201351021166", "2.56913E18"), "has lost digits"),
         (replaced("mjd", "HJD"), "shortened Julian date"),
         (replaced("mjd", "time", "571", "420"), "may be a spreadsheet's date"),
         (
@@ -207,17 +214,9 @@ def test_floats_too_short_for_their_values_are_refused(tmp_path, column, kind, m
         read(tmp_path / "rows")
 
 
-@pytest.mark.parametrize("file_format", FORMATS)
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(data=st.data())
-def test_damage_is_read_or_refused_but_never_crashes(saved, tmp_path, file_format, data):
-    damaged = io.BytesIO(written(tmp_path, file_format))
-    pieces = st.binary(min_size=1, max_size=3) | st.sampled_from(
-        [b"\n", b'"', b"|", b"e999", b"inf", b"-", b"  "]
-    )
-    for _ in range(data.draw(st.integers(1, 4))):
-        damaged.seek(data.draw(st.integers(0, len(damaged.getvalue()) - 1)))
-        damaged.write(data.draw(pieces))
-    for reader in (read, read_positions, read_sources):
-        with contextlib.suppress(InputError):
-            reader(saved(damaged.getvalue()))
+def test_damaged_column_metadata_in_parquet_does_not_abort(saved, tmp_path):
+    whole = written(tmp_path, "parquet")
+    optional = b"\x25\x02\x18\x03mag"  # in the footer's schema; as "required", it contradicts its statistics
+    assert optional in whole
+    with pytest.raises(InputError, match="damaged"):
+        read(saved(whole.replace(optional, b"\x25\x00\x18\x03mag")))

@@ -19,9 +19,8 @@ from wvsdb.formats.sources import optional_positions, refuse_too_many
 from wvsdb.formats.table import Chunk, Column, Table, roles
 from wvsdb.formats.table.positions import find_position, require_position
 
-MAX_TEXT_LENGTH = 200
 _DAYS_PER_UNIT = {"": 1.0, "d": 1.0, "day": 1.0, "days": 1.0, "h": 1 / 24, "hr": 1 / 24, "hours": 1 / 24}
-_DAYS_PER_UNIT |= {"min": 1 / 1440, "s": 1 / 86_400, "yr": 365.25}
+_DAYS_PER_UNIT |= {"min": 1 / 1440, "minutes": 1 / 1440, "s": 1 / 86_400, "yr": 365.25}
 _RRAB_MEDIAN_DAYS = (0.45, 0.7)
 _MIN_RRAB_TO_CHECK = 20
 
@@ -56,7 +55,7 @@ class LabelFile:
         name = None if catalogue else table.find(*roles.NAME)
         is_unplaced = ids and not table.has(*roles.RA, *roles.DEC)
         position = find_position(table) if is_unplaced else require_position(table)
-        if period and period.unit not in _DAYS_PER_UNIT:
+        if period and _unit(period) not in _DAYS_PER_UNIT:
             raise table.error(f"its periods are in {period.unit!r}. Give them in days.")
         flags = [column for key in ("lperiod", "uperiod", "nperiod") if (column := table.find(key))]
         suspected = table.find("v") if catalogue is VSX else None
@@ -66,15 +65,15 @@ class LabelFile:
         for chunk in table.chunks([kind, period, *ids, name, *(position or ()), *flags, suspected, note]):
             refuse_too_many(table, chunk)
             self.n_rows += chunk.n_rows
-            types = _short(chunk, kind, chunk.ids(kind) if not chunk.is_text(kind) else chunk.texts(kind))
+            types = chunk.names(kind) if chunk.is_text(kind) else chunk.ids(kind)
             periods = _periods_days(chunk, period, flags)
             self._check_codes(types, periods)
             rows = zip(
                 _joined_ids(chunk, ids),
-                _optional_texts(chunk, None if name in ids else name),
+                chunk.ids(None if name in ids else name),
                 *optional_positions(chunk, position),
                 types,
-                _optional_texts(chunk, suspected),
+                chunk.ids(suspected),
                 periods,
                 chunk.texts(note) if note else [None] * chunk.n_rows,
                 strict=True,
@@ -124,32 +123,23 @@ def read_labels(path: str | os.PathLike[str], catalogue: Catalogue | None = None
     return LabelFile(table, catalogue or next(recognised, None))
 
 
-def _short(chunk: Chunk, column: Column, texts: list[str | None]) -> list[str | None]:
-    for row, text in enumerate(texts):
-        if text and len(text) > MAX_TEXT_LENGTH:
-            raise chunk.error(
-                row, column, f"the cell has more than {MAX_TEXT_LENGTH} characters. Check its quotes."
-            )
-    return texts
-
-
-def _optional_texts(chunk: Chunk, column: Column | None) -> list[str | None]:
-    return _short(chunk, column, chunk.ids(column)) if column else [None] * chunk.n_rows
-
-
 def _joined_ids(chunk: Chunk, columns: list[Column]) -> list[str | None]:
     """With single spaces, since the GCVS pads its names to align them."""
     if not columns:
         return [None] * chunk.n_rows
-    parts = zip(*(_optional_texts(chunk, column) for column in columns), strict=True)
+    parts = zip(*(chunk.ids(column) for column in columns), strict=True)
     return [" ".join(".".join(filter(None, each)).split()) or None for each in parts]
+
+
+def _unit(period: Column) -> str:
+    return period.unit or roles.PERIOD_UNITS.get(period.key, "")
 
 
 def _periods_days(chunk: Chunk, column: Column | None, flags: list[Column]) -> list[float | None]:
     """None where there is none, or only a limit, a mean cycle or a multiple of the true one."""
     if column is None:
         return [None] * chunk.n_rows
-    days = (chunk.numbers(column) * _DAYS_PER_UNIT[column.unit]).tolist()
+    days = (chunk.numbers(column) * _DAYS_PER_UNIT[_unit(column)]).tolist()
     for flag in flags:
         days = [
             math.nan if text and re.search("[<>()*/]", text) else each

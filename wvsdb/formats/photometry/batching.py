@@ -75,7 +75,7 @@ def batches_by_position(chunks: Iterable[Rows], set_aside: Counter[str]) -> Iter
         waits = _dec_mas(rows) > complete_below - _MARGIN_MAS
         waits |= (rows.label >= 0) & np.isin(rows.label, rows.label[waits])
         waits = np.isin(star, star[waits])
-        waiting = [_bounded(joined([beyond, rows.where(waits)]))]
+        waiting = [_bounded(joined([beyond, rows.where(waits)]), n_stars=3)]
         yield Batch(rows.where(~waits), star[~waits], False)
 
 
@@ -105,8 +105,8 @@ def _peek(chunks: Iterable[Rows]) -> tuple[Rows | None, Iterator[Rows], bool]:
     return opening[0] if opening else None, replay(), not following
 
 
-def _bounded(rows: Rows) -> Rows:
-    if rows.size > 6 * MAX_EXPOSURES:
+def _bounded(rows: Rows, n_stars: int = 1) -> Rows:
+    if rows.size > 2 * n_stars * MAX_EXPOSURES:
         raise TooManyRowsError
     return rows
 

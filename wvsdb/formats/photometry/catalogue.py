@@ -65,7 +65,7 @@ def read_entries(table: Table) -> tuple[list[CatalogueEntry], int]:
         refuse_too_many(table, chunk)
         n_rows += chunk.n_rows
         rows = zip(
-            *(_ids(chunk, column) for column in (designation, cntr, target, *flags)),
+            *(chunk.ids(column) for column in (designation, cntr, target, *flags)),
             *optional_positions(chunk, position),
             zip(*(_detections(chunk, *pair) for pair in bands), strict=True),
             strict=True,
@@ -81,10 +81,6 @@ def read_entries(table: Table) -> tuple[list[CatalogueEntry], int]:
                     )
                 )
     return entries, n_rows - len(entries)
-
-
-def _ids(chunk: Chunk, column: Column | None) -> list[str | None]:
-    return chunk.ids(column) if column else [None] * chunk.n_rows
 
 
 def _detections(chunk: Chunk, mag: Column | None, err: Column | None) -> list[float | None]:

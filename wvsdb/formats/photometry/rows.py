@@ -121,10 +121,11 @@ class Converter:
         self._drop(usable, np.all([np.isnan(mag) for mag, _, _ in measured], axis=0), "no magnitude")
         self._drop(usable, layout.ground.is_undetected(chunk), "a flux below three times its error")
         parts = []
-        for magnitudes, (mag, err, is_limit) in zip(layout.magnitudes, measured, strict=True):
+        for magnitudes, (mag, err, is_bound) in zip(layout.magnitudes, measured, strict=True):
             channel = self._channels(chunk, magnitudes.band)
             self._drop(usable, channel == _NOT_ANALYSED, "a WISE band other than W1 and W2")
             is_wise = (channel == W1_ALONE) | (channel == W2_ALONE)
+            is_limit = is_bound | layout.ground.is_limit(chunk)
             shared["is_limit"] = [is_limit & (channel != W2_ALONE), is_limit & (channel == W2_ALONE)]
             flags = {"qual_frame": layout.ground.qual_frame(chunk)}
             wise_flags = layout.wise.arguments(chunk, mjd) if is_wise.any() else flags
@@ -170,7 +171,11 @@ class Converter:
         if wise_band or is_wise_survey:
             number = wise_band[1] if wise_band else (band or "1")
             return {"1": W1_ALONE, "2": W2_ALONE}.get(number, _NOT_ANALYSED)
-        pair = (survey or UNNAMED_SURVEY, band or UNNAMED_BAND)
+        survey = survey or UNNAMED_SURVEY
+        as_first_spelled = next(
+            (known for known, _ in self.channels if known.lower() == survey.lower()), survey
+        )
+        pair = (as_first_spelled, band or UNNAMED_BAND)
         if pair not in self.channels:
             self.channels.append(pair)
         return self.channels.index(pair)
@@ -195,7 +200,7 @@ def _measured(chunk: Chunk, magnitudes: Magnitudes) -> tuple[Floats, Floats, Mas
     mag, err = in_mag(magnitudes.mag), in_mag(magnitudes.err)
     is_given = (abs(mag) < LARGEST_MAG) & (mag != -9.999) & (mag != -9.99)
     is_limit = is_given & np.logical_or.reduce([err >= LARGEST_ERR_MAG, *bounds])
-    has_error = (err < LARGEST_ERR_MAG) & ~is_limit
+    has_error = (err > 0) & (err < LARGEST_ERR_MAG) & ~is_limit
     return np.where(is_given, mag, np.nan), np.where(has_error, err, np.nan), is_limit
 
 

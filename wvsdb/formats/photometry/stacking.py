@@ -26,6 +26,7 @@ from wvsdb.formats.photometry.layout import Layout, find_layout
 from wvsdb.formats.photometry.rows import LATEST_MJD, Converter
 from wvsdb.formats.photometry.stars import Star, StarMaker
 from wvsdb.formats.table import Chunk, Column, Table, arrow, ipac, roles
+from wvsdb.formats.table.ids import may_be_rounded
 from wvsdb.formats.table.positions import is_impossible
 from wvsdb.science.arrays import Ints, Mask
 from wvsdb.science.lightcurve.cadence import MISSION_MJD
@@ -92,7 +93,7 @@ def _converted(
     star = edges[:-1].repeat(np.diff(edges))
     if identity.by_position:
         star += np.concatenate([group_rows(own) for own in by_file])
-    elif identity.label:
+    elif identity.label and not any(map(may_be_rounded, converter.labels)):
         if scattered_label(rows._replace(label=star.astype(np.int32))) is not None:
             return
     elif any(find_blend(own, converter) for own in by_file):

@@ -91,10 +91,12 @@ class _Body:
             if not bad_rows:
                 raise
         row = bad_rows[0]
+        cure = "Correct it or, if the file is truncated, get it again."
+        if self.delimiter == " " and row.actual_columns > self.n_cells:
+            cure = "Put quotes around names, positions and dates that hold spaces, or use commas."
         raise InputError(
             f"{self.path}, row {n_before + row.number}: it has {row.actual_columns} cells "
-            f"where the table has {self.n_cells}: {row.text[:80]!r}. "
-            "Correct it or, if the file is truncated, get it again."
+            f"where the table has {self.n_cells}: {row.text[:80]!r}. {cure}"
         )
 
 
@@ -122,13 +124,20 @@ def open_ecsv(path: Path, head: bytes) -> Table:
     n_comments = sum(1 for _ in itertools.takewhile(lambda line: line[0].startswith("#"), lines))
     try:
         description = get_header_from_yaml(line[0][2:] for line in lines[1:n_comments])
-        names = [str(column["name"]) for column in description["datatype"]]
-        units = [str(column.get("unit", "")) for column in description["datatype"]]
+        names = [_scalar(column["name"]) for column in description["datatype"]]
+        units = [_scalar(column.get("unit", "")) for column in description["datatype"]]
         delimiter = {" ": " ", ",": ","}[description.get("delimiter", " ")]
         offset = lines[n_comments][2]
     except (YamlParseError, LookupError, TypeError, AttributeError) as error:
         raise damaged(path, "the ECSV header cannot be read") from error
     return Table(path, columns_named(names, units), _Body(path, offset, delimiter, len(names)).read)
+
+
+def _scalar(value: object) -> str:
+    """Through YAML's aliases, a small header can hold a list that takes gigabytes to print."""
+    if isinstance(value, list | tuple | dict):
+        raise TypeError(type(value))
+    return str(value)
 
 
 def _opening_lines(head: bytes) -> list[Line]:

@@ -14,7 +14,7 @@ from wvsdb.errors import InputError
 from wvsdb.formats.table import arrow
 from wvsdb.formats.table.arrow import Array, Bytes
 from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named
-from wvsdb.formats.table.streams import BLOCK_BYTES, damaged, head_lines, line_blocks
+from wvsdb.formats.table.streams import BLOCK_BYTES, damaged, head_lines, line_blocks, refuse_expansion
 from wvsdb.science.arrays import Mask
 
 _KEYWORD = re.compile(r"\\(\w+)\s*=(.*)")
@@ -145,6 +145,7 @@ def _padded_rows(path: Path, block: bytes, bars: list[int], header: Sequence[str
         if len(last) < min(map(len, lines[:-1]), default=bars[-2] + 2):
             raise damaged(path, "the last row is incomplete")
     width = bars[-1] + 1
+    refuse_expansion(path, len(block), len(lines) * width)
     remaining = iter(lines)
     while batch := list(itertools.islice(remaining, min(CHUNK_ROWS, BLOCK_BYTES // width))):
         padded = b"".join(

@@ -20,8 +20,10 @@ from wvsdb.science.arrays import Floats, Ints, Mask
 
 CHUNK_ROWS = 65_536
 MAX_COLUMNS = 5_000
+MAX_NAME_LENGTH = 200  # of an id, a name, a band or a type
 
 # Only a column of numbers reads NA as missing: as text it is a type of nova.
+_DASHES = ("-", "--", "---", "\N{EM DASH}", "\N{EN DASH}")
 _NO_TEXT: tuple[str, ...] = (
     "",
     "null",
@@ -30,15 +32,13 @@ _NO_TEXT: tuple[str, ...] = (
     "nan",
     "NaN",
     "NAN",
-    "--",
-    "---",
-    "-",
     "None",
     "N/A",
     "n/a",
     "#N/A",
+    *_DASHES,
 )
-_NO_TEXT = (*_NO_TEXT, "\\N", "<NA>", "\N{EM DASH}", "\N{EN DASH}")
+_NO_TEXT += ("\\N", "<NA>")
 _NO_NUMBER = (*_NO_TEXT, "nul", "NA", "na", "none", "NONE", "?", ".", "...", "masked", "INDEF", "NaT", "\xa0")
 _MISSING_TEXT, _MISSING_NUMBER = (pc.SetLookupOptions(arrow.from_texts(x)) for x in (_NO_TEXT, _NO_NUMBER))
 _GROUPED_DIGITS = re.compile(
@@ -69,6 +69,11 @@ def _columns(names: tuple[str, ...], units: tuple[str, ...]) -> list[Column]:
     return columns
 
 
+def refuse_too_wide(path: Path, n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise InputError(f"{path}: it has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
 @dataclass(slots=True)
 class Table:
     """What a file says before its rows. `read` yields the arrays of the columns that it is given."""
@@ -82,8 +87,7 @@ class Table:
     _by_key: dict[str, list[Column]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
-        if len(self.columns) > MAX_COLUMNS:
-            raise self.error(f"it has {len(self.columns):,} columns; the limit is {MAX_COLUMNS:,}.")
+        refuse_too_wide(self.path, len(self.columns))
         for column in self.columns:
             self._by_key.setdefault(column.key, []).append(column)
 
@@ -188,7 +192,17 @@ class Chunk:
         present = used[arrow.is_valid(text)]
         renumbered = np.full(len(in_use), -1)
         renumbered[present] = np.arange(len(present))
-        return renumbered[codes], pc.drop_null(text).to_pylist()
+        codes, texts = renumbered[codes], pc.drop_null(text).to_pylist()
+        if max(map(len, texts), default=0) > MAX_NAME_LENGTH:
+            row = int(np.argmax(codes == texts.index(max(texts, key=len))))
+            message = f"the cell has more than {MAX_NAME_LENGTH} characters, the limit. Check its quotes."
+            raise self.error(row, column, message)
+        return codes, texts
+
+    def names(self, column: Column) -> list[str | None]:
+        """`texts`, for short ones."""
+        codes, texts = self.categories(column)
+        return [texts[code] if code >= 0 else None for code in codes.tolist()]
 
     def id_categories(self, column: Column) -> tuple[Ints, list[str]]:
         """The same for identifiers, in the one spelling of `canonical_ids`. The list may repeat an id."""
@@ -206,7 +220,9 @@ class Chunk:
                 "column, so different stars may share it. Export the ids again as text.",
             ) from None
 
-    def ids(self, column: Column) -> list[str | None]:
+    def ids(self, column: Column | None) -> list[str | None]:
+        if column is None:
+            return [None] * self.n_rows
         codes, ids = self.id_categories(column)
         return [ids[code] if code >= 0 else None for code in codes.tolist()]
 

@@ -17,9 +17,11 @@ _SEXAGESIMAL = re.compile(
     rf"(?i)([-+]?) ?([0-9]{{1,3}}) ?([hd°: ]) *([0-9]{{1,2}}(?:\.[0-9]*)?)"
     rf"(?: ?[{_MINUTES}: ] *([0-9]{{1,2}}(?:\.[0-9]*)?) ?[{_SECONDS}]*| ?[{_MINUTES}])?"
 )
-_DECIMAL = re.compile(r"([-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?) ?(?:°|d|deg)?")
+_DECIMAL = re.compile(r"([-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?) ?(?:°|d|deg)?")
 _IN_RADIANS = ("rarad", "decrad", "derad", "declrad")
 _HOURS = ("h", "hr", "hrs", "hour", "hours", "hourangle")
+# A spreadsheet saves 12:30:00 as the fraction of a day.
+_NOT_DECIMAL_DEGREES = ("mas", "arcsec", "arcmin", "h:m:s", "hms", "hh:mm:ss", "d:m:s", "dms", "dd:mm:ss")
 
 
 class PositionColumns(NamedTuple):
@@ -92,6 +94,10 @@ def _angles(chunk: Chunk, column: Column, *, is_ra: bool) -> Floats:
         numbers = chunk.numbers(column)
     except InputError:
         return _parsed(chunk, column, chunk.text(column, numeric=True).to_pylist(), is_ra=is_ra)
+    if column.unit in _NOT_DECIMAL_DEGREES and np.isfinite(numbers).any():
+        row = int(np.argmax(np.isfinite(numbers)))
+        message = f"{numbers[row]:g} is given in {column.unit!r}. Write degrees, under a name such as ra_deg."
+        raise chunk.error(row, column, message)
     if is_ra and (column.unit in _HOURS or column.key.endswith("hours")):
         return numbers * 15
     return np.degrees(numbers) if column.unit.startswith("rad") or column.key in _IN_RADIANS else numbers

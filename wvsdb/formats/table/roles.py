@@ -60,7 +60,8 @@ MJD = _role("mjd mjdobs obsmjd mjdutc mjdmid midmjd timemjd modifiedjuliandate m
 JD = _role("jd jdutc obsjd jdobs jdmid timejd juliandate julianday")
 BJD = _role("bjd bjdtdb timebjd bmjd mbjd bmjdtdb")
 HJD = _role("hjd hjdutc bjdutc timehjd hmjd mhjd")
-PLAIN_TIME = _role("time t datetime dateobs obstime obsdate timestamp timeutc dateutc utc isot iso date")
+DATE = _role("dateobs obsdate dateutc utdate date")
+PLAIN_TIME = (*_role("time t datetime obstime timeobs timestamp timeutc uttime utc ut isot iso"), *DATE)
 TIME = (*MJD, *JD, *BJD, *HJD, *PLAIN_TIME)
 
 MAG = _role("mag magnitude magpsf psfmag magcal m")
@@ -80,7 +81,10 @@ def band_err(band: str) -> Role:
 
 
 TYPE = _role("vartype variabilitytype vartyp type class cl classification label varclass bestclassname")
-PERIOD = _role("perioddays period periodd per p pf rper p1o")
+PERIOD_UNITS = {
+    stem + unit: unit for stem in ("period", "per", "p") for unit in ("days", "hours", "hr", "minutes")
+} | {"periodh": "h", "periodmin": "min", "periodyr": "yr"}
+PERIOD = (*_role("perioddays period periodd per p pf rper p1o"), *PERIOD_UNITS)
 
 # What marks a line of a text file as its header.
 KNOWN = frozenset(

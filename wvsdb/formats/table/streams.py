@@ -16,6 +16,8 @@ from wvsdb.errors import InputError
 
 HEAD_BYTES = 1 << 18  # a text table's header must end within this
 BLOCK_BYTES = 1 << 23  # also the longest line
+MAX_EXPANSION = 200  # tables shrink 5 to 50 times when compressed
+_ANY_EXPANSION_BYTES = 32_000_000
 
 _GZIP = b"\x1f\x8b"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
@@ -26,6 +28,8 @@ def refusing_damage(path: Path) -> Iterator[None]:
     """Turn what the system and the libraries raise about a file into an `InputError`."""
     try:
         yield
+    except MemoryError:
+        raise InputError(f"{path}: reading it needs more memory than there is. Split it.") from None
     except (OSError, EOFError, UnicodeError, zlib.error, pa.ArrowException) as error:
         if isinstance(error, OSError) and error.strerror and error.errno:
             raise InputError(f"{path}: it cannot be read: {error.strerror}.") from error
@@ -37,22 +41,42 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path}: it is truncated or damaged ({detail}). Download or export it again.")
 
 
+def refuse_expansion(path: Path, stored_bytes: int, expanded_bytes: int) -> None:
+    if expanded_bytes > _ANY_EXPANSION_BYTES + MAX_EXPANSION * stored_bytes:
+        raise InputError(
+            f"{path}: it expands to over {MAX_EXPANSION} times its size, the limit. "
+            "If it is a real table, save it as plain CSV."
+        )
+
+
+class _Unpacking(gzip.GzipFile):
+    def __init__(self, path: Path, packed: BinaryIO) -> None:
+        super().__init__(fileobj=packed)
+        self._path, self._packed = path, packed
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = super().read(size)
+        refuse_expansion(self._path, self._packed.tell(), self.tell())
+        return data
+
+
 @contextlib.contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     with path.open("rb") as stream:
-        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(_GZIP) else stream
+        yield cast(BinaryIO, _Unpacking(path, stream)) if stream.peek(2).startswith(_GZIP) else stream
 
 
 @contextlib.contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """A path with the uncompressed bytes, for formats that are not read from front to back."""
-    if not _is_gzipped(path):
-        yield path
-        return
-    with gzip.open(path) as packed, tempfile.NamedTemporaryFile(prefix="wvsdb-") as plain:
-        shutil.copyfileobj(packed, plain)
-        plain.flush()
-        yield Path(plain.name)
+    with open_bytes(path) as stream:
+        if not isinstance(stream, _Unpacking):
+            yield path
+            return
+        with tempfile.NamedTemporaryFile(prefix="wvsdb-") as plain:
+            shutil.copyfileobj(stream, plain)
+            plain.flush()
+            yield Path(plain.name)
 
 
 def head_lines(head: bytes) -> Iterator[tuple[str, int, int]]:
@@ -91,8 +115,3 @@ def _last_line_end(block: bytes, quoted: bool) -> int:
             end = previous
     # A quote that stays open for long is a mark for arcseconds, not the start of a cell.
     return end if end and last - end < HEAD_BYTES else last
-
-
-def _is_gzipped(path: Path) -> bool:
-    with path.open("rb", buffering=0) as stream:
-        return stream.read(2) == _GZIP

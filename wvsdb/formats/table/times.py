@@ -55,6 +55,9 @@ class TimeColumns:
                 0, self.time, f"the times are in {self.time.unit!r}. Give MJD, JD or ISO dates."
             )
 
+        if self.date and self.is_unitless and (days <= 24).any() and not (days > 24).any():
+            message = f"it may be the hour of column {self.date.name!r}. Write it as 06:30:00, or give MJDs."
+            raise chunk.error(0, self.time, message)
         if self.time.key in roles.PLAIN_TIME and not self.time.unit.endswith("jd"):
             is_serial = (days > _SPREADSHEET_DATES[0]) & (days < _SPREADSHEET_DATES[1])
             if is_serial.any() and not (days > _SPREADSHEET_DATES[1]).any():
@@ -81,7 +84,10 @@ class TimeColumns:
         texts = chunk.text(self.time, numeric=True).to_pylist()
         if self.date and re.match(r"\d\d?:", chunk.first_text(self.time)):
             dates = chunk.texts(self.date)
-            texts = [date and time and f"{date} {time}" for date, time in zip(dates, texts, strict=True)]
+            texts = [
+                date and time and f"{re.split('[T ]', date)[0]} {time}"
+                for date, time in zip(dates, texts, strict=True)
+            ]
         mjd = np.full(len(texts), np.nan)
         for row, text in enumerate(texts):
             if text:
@@ -112,5 +118,5 @@ def find_time(table: Table) -> TimeColumns | None:
         "bjd" if kind in roles.BJD else "hjd" if kind in roles.HJD else "", TimeScale.OBSERVER_UTC
     )
     is_julian = kind in (*roles.JD, *roles.BJD, *roles.HJD) and not re.search("mjd|m[hb]jd", kind)
-    date = table.find("date", "dateobs", "obsdate") if column.key in roles.PLAIN_TIME else None
-    return TimeColumns(column, date, scale, is_julian, None)
+    date = table.find(*roles.DATE) if column.key in roles.PLAIN_TIME else None
+    return TimeColumns(column, None if date is column else date, scale, is_julian, None)

@@ -12,10 +12,11 @@ from wvsdb.errors import InputError
 from wvsdb.formats.table import tabledata
 from wvsdb.formats.table.arrow import Array
 from wvsdb.formats.table.fits import strictly_through_astropy, to_arrow
-from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named
-from wvsdb.formats.table.streams import open_bytes
+from wvsdb.formats.table.model import CHUNK_ROWS, Column, Table, columns_named, refuse_too_wide
+from wvsdb.formats.table.streams import BLOCK_BYTES, open_bytes
 
 MAX_BYTES = 500_000_000  # astropy parses the whole document in memory
+MAX_TAGS = 50_000
 
 
 class RowLimitError(InputError):
@@ -23,13 +24,8 @@ class RowLimitError(InputError):
 
 
 def open_votable(path: Path) -> Table:
-    with open_bytes(path) as stream:
-        document = stream.read(MAX_BYTES + 1)
-    if len(document) > MAX_BYTES:
-        raise InputError(
-            f"{path}: a VOTable may have at most {MAX_BYTES // 10**6} MB. Convert it to Parquet or CSV, "
-            "which have no limit."
-        )
+    document = _whole_document(path)
+    _refuse_huge_description(path, document)
     # astropy would follow the link, to any address or local file.
     if re.search(rb"<!ENTITY|<!ATTLIST|<(\w+:)?STREAM\b[^<]*\bhref\s*=", document):
         raise InputError(f"{path}: this VOTable refers to data outside itself. Save it with its rows inside.")
@@ -57,10 +53,34 @@ def open_votable(path: Path) -> Table:
     return Table(path, columns_named(names, units), read)
 
 
+def _whole_document(path: Path) -> bytes:
+    held = io.BytesIO()
+    with open_bytes(path) as stream:
+        while path.stat().st_size <= MAX_BYTES and held.tell() <= MAX_BYTES:
+            if not held.write(stream.read(BLOCK_BYTES)):
+                return held.getvalue()
+    raise InputError(
+        f"{path}: a VOTable may have at most {MAX_BYTES // 10**6} MB. Convert it to Parquet or CSV, "
+        "which have no limit."
+    )
+
+
+def _refuse_huge_description(path: Path, document: bytes) -> None:
+    rows = re.search(rb"<(\w+:)?(TABLEDATA|STREAM)\b", document)
+    end = rows.start() if rows else len(document)
+    if document.count(b"<", 0, end) > MAX_TAGS:
+        raise InputError(f"{path}: it has over {MAX_TAGS:,} tags before its rows, the limit. Save it as CSV.")
+    refuse_too_wide(path, len(re.findall(rb"<(?:\w+:)?FIELD\b", document[:end])))
+
+
 def _first_table(path: Path, document: bytes) -> Any:
     from astropy.io import votable
 
-    parsed = votable.parse(io.BytesIO(document.lstrip()), verify="ignore")
+    # astropy would set aside memory for as many rows as the table claims.
+    unsized = re.sub(
+        rb"(TABLE\s[^<>]{0,999}?)\bnrows\s*=\s*[\"']\d+[\"']", rb"\1", document.lstrip(), count=1
+    )
+    parsed = votable.parse(io.BytesIO(unsized), verify="ignore")
     _refuse_failed_query(path, parsed)
     table = next(parsed.iter_tables(), None)
     if table is None:

@@ -124,7 +124,8 @@ def _merge_loads(parts: Sequence[Series]) -> tuple[Series, ...]:
                 is_same = part.band == UNNAMED_BAND and share_measurements(part.exposures, known.exposures)
             else:
                 is_same = known.band == part.band and (
-                    known.survey == part.survey or share_measurements(part.exposures, known.exposures)
+                    known.survey.lower() == part.survey.lower()
+                    or share_measurements(part.exposures, known.exposures)
                 )
             if is_same:
                 del merged[known.survey, known.band]
