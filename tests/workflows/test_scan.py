@@ -147,6 +147,17 @@ def test_a_crowded_corner_gives_what_one_table_of_it_would(tmp_path, monkeypatch
     assert sum(harvest.n_sources for harvest in harvests) == np.isfinite(scores).sum()
 
 
+@pytest.mark.parametrize("offset_arcsec", [2, 20, 35])
+def test_the_fastest_star_is_found_once_and_whole_across_patches(tmp_path, monkeypatch, offset_arcsec):
+    monkeypatch.setattr(scan_pixel, "PATCH_ROWS", 100)
+    exposures = exposures_of([star_at(0, place(PIXEL, 0.5, 0.5), "RR")])
+    moved_arcsec = offset_arcsec + 10.4 * (exposures["mjd"] - exposures["mjd"].mean()) / 365.25
+    exposures["dec_mas"] += np.rint(1000 * moved_arcsec).astype(np.int32)
+    copy = BulkCopy.at(str(write_copy(tmp_path, exposures)))
+    [(_, harvest)] = scan_pixel.harvests_in_turn(Screening(copy, 0), copy.files_by_pixel(), [PIXEL])
+    assert [curve.n_exposures for curve in harvest.candidates] == [len(exposures)]
+
+
 def test_a_damaged_file_holds_up_only_its_pixel_and_edges(
     conn, database_url, sky, variables, scheduler, tmp_path
 ):

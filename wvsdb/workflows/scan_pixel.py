@@ -17,12 +17,15 @@ from wvsdb.archives.detections import group_exposures, source_curve
 from wvsdb.errors import InputError, WvsdbError
 from wvsdb.science.arrays import Ints, Records
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
+from wvsdb.science.lightcurve.exposures import MAS_PER_DEG
 from wvsdb.science.screen import MIN_POINTS, variability_scores
-from wvsdb.science.sky.cells import centre_cells, pixel_cells, pixels_around, with_neighbours
+from wvsdb.science.sky import separation_arcsec
+from wvsdb.science.sky.cells import centre_cells, pixel_cells, pixels_around, with_neighbours, with_tracks
 from wvsdb.workflows.scan_spool import Spool, spooled
 
 PATCH_ROWS = 300_000
 _FEWEST_CELLS = 16  # any smaller patch would be mostly margin
+_LONG_TRACK_ARCSEC = 20.0  # beyond the scatter of any source at rest
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,8 +112,9 @@ def harvests_in_turn(
 
 def _sweep(spool: Spool, cells: Ints, screening: Screening, harvest: Harvest) -> None:
     for patch in _patches(spool, cells):
-        exposures, starts = group_exposures(spool.take(with_neighbours(patch)))
-        exposures, starts = _chosen(exposures, starts, np.diff(starts) >= MIN_POINTS)
+        exposures, starts = _sources(spool, with_neighbours(patch))
+        if _any_moves(exposures, starts):
+            exposures, starts = _sources(spool, with_tracks(patch))
         if len(exposures) == 0:
             continue
         exposures, starts = _chosen(exposures, starts, np.isin(centre_cells(exposures, starts), patch))
@@ -122,6 +126,18 @@ def _sweep(spool: Spool, cells: Ints, screening: Screening, harvest: Harvest) ->
                 harvest.set_aside[f"a source of over {MAX_EXPOSURES:,} exposures"] += curve.n_exposures
             else:
                 harvest.candidates.append(curve)
+
+
+def _sources(spool: Spool, cells: Ints) -> tuple[Records, Ints]:
+    exposures, starts = group_exposures(spool.take(cells))
+    return _chosen(exposures, starts, np.diff(starts) >= MIN_POINTS)
+
+
+def _any_moves(exposures: Records, starts: Ints) -> bool:
+    """Whether a source ends so far from where it began that a margin of one cell may have cut its track."""
+    ends = exposures[starts[:-1]], exposures[starts[1:] - 1]
+    angles = [end[name] / MAS_PER_DEG for end in ends for name in ("ra_mas", "dec_mas")]
+    return bool((separation_arcsec(*angles) > _LONG_TRACK_ARCSEC).any())
 
 
 def _patches(spool: Spool, cells: Ints) -> Iterator[Ints]:

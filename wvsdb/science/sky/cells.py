@@ -13,6 +13,7 @@ from wvsdb.science.lightcurve.exposures import MAS_PER_DEG
 from wvsdb.science.sky.geometry import vectors_arcsec
 
 PIXEL_ORDER, CELL_ORDER = 5, 13
+_TRACK_ORDER = 11
 N_PIXELS = 12 * 4**PIXEL_ORDER
 CELLS_PER_PIXEL = 4 ** (CELL_ORDER - PIXEL_ORDER)
 _X_BITS = (CELLS_PER_PIXEL - 1) // 3  # a number interleaves the bits of x and y
@@ -53,6 +54,13 @@ def with_neighbours(cells: Ints, order: int = CELL_ORDER) -> Ints:
     ordered = np.sort(np.append(neighbours(cells, order), cells))
     touched: Ints = ordered[(np.diff(ordered, prepend=-1) != 0) & (ordered >= 0)]
     return touched
+
+
+def with_tracks(cells: Ints) -> Ints:
+    """These cells and all within 68 arcsec or more, which is half the track of the fastest star. Ascending."""
+    n_parts = 4 ** (CELL_ORDER - _TRACK_ORDER)
+    coarse = with_neighbours(np.unique(cells // n_parts), _TRACK_ORDER)
+    return (coarse[:, None] * n_parts + np.arange(n_parts)).ravel()
 
 
 def pixels_around(pixel: int) -> list[int]:
