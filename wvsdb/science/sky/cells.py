@@ -60,7 +60,8 @@ def with_tracks(cells: Ints) -> Ints:
     """These cells and all within 68 arcsec or more, which is half the track of the fastest star. Ascending."""
     n_parts = 4 ** (CELL_ORDER - _TRACK_ORDER)
     coarse = with_neighbours(np.unique(cells // n_parts), _TRACK_ORDER)
-    return (coarse[:, None] * n_parts + np.arange(n_parts)).ravel()
+    parts: Ints = (coarse[:, None] * n_parts + np.arange(n_parts)).ravel()
+    return parts
 
 
 def pixels_around(pixel: int) -> list[int]:
