@@ -22,7 +22,7 @@ def warm_up() -> None:
     find_period(every_night, np.cos(every_night) ** 40)  # with dips, for the eclipse search
     model, measurements = starter_model(), [measure_curve(curve) for curve in curves]
     decide(model, measurements)
-    explain(model, measurements[0])
+    explain(model, measurements[0], training_row=0)  # which also finds the trees that never saw that star
     matrix = model.inputs(measurements)
     model.forest.proximity(matrix[0], matrix)
     forecast_window(np.arange(200.0), np.sin(nights), Request())

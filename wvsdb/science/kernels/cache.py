@@ -39,7 +39,7 @@ def folder_key(sources: Path) -> str:
 def kept(key: str, name: str, variant: str, make: Callable[[], Code]) -> Code:
     """What `make` gives for this variant of a kernel. Of processes that ask at once, only one makes it."""
     digest = hashlib.sha256(variant.encode()).hexdigest()[:16]
-    path = _used_folder(cache_root() / key) / f"{name}-{digest}.kernel"
+    path = _used_folder(key) / f"{name}-{digest}.kernel"
     with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
         return cast(Code, pickle.loads(path.read_bytes()))
     with _locked(path.parent):
@@ -68,12 +68,13 @@ def _warn_once(reason: str) -> None:
 
 
 @functools.cache
-def _used_folder(folder: Path) -> Path:
+def _used_folder(key: str) -> Path:
     """Marks the folder as used, and deletes those of other versions of its source that are not."""
+    folder = cache_root() / key
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         os.utime(folder)
-        for other in folder.parent.glob(f"{folder.name.rpartition('-')[0]}-*"):
+        for other in folder.parent.glob(f"{key.rpartition('-')[0]}-*"):
             if time.time() - other.stat().st_mtime > UNUSED_DAYS * 86400:
                 shutil.rmtree(other)
     return folder

@@ -7,10 +7,13 @@ import numba
 from numba.core.registry import cpu_target
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from wvsdb.errors import WvsdbError
 from wvsdb.science.kernels.loader import MachineCode
 
 
 def dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    if numba.config.DISABLE_JIT:
+        raise WvsdbError("NUMBA_DISABLE_JIT is set, and wvsdb has code to compile. Run this once without it.")
     return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 

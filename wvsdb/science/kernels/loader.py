@@ -31,6 +31,7 @@ define ptr @unpickle(ptr %data, i32 %size, ptr %hash) noinline optnone {
   ret ptr %value
 }"""
 _unpickle = functools.cache(pickle.loads)
+_found_symbols: set[str] = set()
 _engines: list[Any] = []  # never freed: an array that a kernel made calls the kernel's code when it goes
 
 
@@ -52,12 +53,14 @@ def platform() -> str:
 
 def load(code: MachineCode, source: Callable[..., Any]) -> Callable[..., Any]:
     functions = _runtime()
-    if not all(map(llvm.address_of_symbol, code.needed_symbols)):  # such as Intel's SVML, which numba loads
+    if not all(map(llvm.address_of_symbol, set(code.needed_symbols) - _found_symbols)):
+        # Such as those of Intel's SVML, which numba loads.
         importlib.import_module("numba.core.registry").cpu_target.target_context.refresh()
         if missing := [name for name in code.needed_symbols if not llvm.address_of_symbol(name)]:
             raise ImportError(
                 f"The kernel {source.__name__} needs {', '.join(missing)}, which are not loaded."
             )
+    _found_symbols.update(code.needed_symbols)
     engine = _engine("")  # one each, since kernels that were compiled apart may use one name for two things
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
     engine.finalize_object()
@@ -111,8 +114,9 @@ def _c_module(name: str) -> ModuleType:
         return sys.modules[full_name]
     folder = _numba_folder().joinpath(*name.split(".")[:-1])
     spec = importlib.machinery.PathFinder.find_spec(full_name, [str(folder)])
-    if spec is None:
+    if spec is None or spec.loader is None:
         raise ModuleNotFoundError(f"No module named {full_name!r}", name=full_name)
     module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     sys.modules.pop(full_name, None)  # so that a later import of numba binds it to its package
     return module
