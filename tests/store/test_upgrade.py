@@ -166,11 +166,20 @@ def test_a_model_whose_features_are_gone_gives_way_to_the_starter(classified, cl
 
 def test_an_upgrade_names_the_session_that_holds_it_up(database_url, monkeypatch):
     monkeypatch.setattr(database, "UPGRADE_WAIT_SECONDS", 0)
-    monkeypatch.setattr(schema, "LOCK_SECONDS", 0.05)
     with psycopg.connect(database_url, application_name="a notebook") as reader:
         reader.execute("TABLE wvsdb.features")
         with pytest.raises(SchemaError, match=f"process {reader.info.backend_pid} of postgres in a notebook"):
             install_schema(database_url)
+
+
+def test_an_upgrade_waits_for_no_lock_once_it_has_begun(conn, database_url, monkeypatch):
+    """Or a query that had begun meanwhile could be ended as a deadlock."""
+    unlocked = """SELECT relname FROM pg_class WHERE relnamespace = 'wvsdb'::regnamespace AND relkind IN ('r', 'v')
+        AND oid NOT IN (SELECT relation FROM pg_locks WHERE mode = 'AccessExclusiveLock' AND relation IS NOT NULL)"""
+    seen = []
+    monkeypatch.setattr(schema, "_migrate", lambda _: seen.append(rows(conn, unlocked)))
+    install_schema(database_url)
+    assert seen == [[]]
 
 
 @pytest.mark.parametrize(

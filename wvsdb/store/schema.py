@@ -14,10 +14,10 @@ from wvsdb.science.classes import BUILT_IN_CLASSES
 from wvsdb.science.features import FEATURE_VERSION
 from wvsdb.store import feature_views
 from wvsdb.store.connection import Connection, Lock, connect, lock_until_commit, scalar
-from wvsdb.store.installed import data_folder, exists, package_digest, refuse_newer
+from wvsdb.store.installed import data_folder, package_digest, refuse_newer
 from wvsdb.store.tables import SCHEMA, metadata
 
-LOCK_SECONDS = 2
+LOCK_SECONDS = 0.3  # under other sessions' deadlock_timeout, so that the upgrade is the one to give way
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def installing(url: str) -> Iterator[Connection]:
     with engine.begin() as transaction:
         lock_until_commit(conn, Lock.INSTALL)
         refuse_newer(conn)
-        _hold_off_workers(conn)
+        _lock_everything(conn)
         _create_extensions(conn)
         _migrate(transaction)
         _store_classes(conn)
@@ -49,11 +49,21 @@ def installing(url: str) -> Iterator[Connection]:
         yield conn
 
 
-def _hold_off_workers(conn: Connection) -> None:
-    """Everyone else queues behind a lock that is waited for, so none is waited for long."""
-    conn.execute(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
-    if exists(conn):
-        conn.execute("LOCK wvsdb.installation")  # workers read it between batches, when they hold no lock
+def _lock_everything(conn: Connection) -> None:
+    """Take every lock at the start, views first as a query does, so that other sessions wait and none fails."""
+    # Autovacuum gives way only to a session that has waited for its deadlock_timeout.
+    conn.execute(
+        f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'; SET LOCAL deadlock_timeout = '{LOCK_SECONDS / 3}s'"
+    )
+    # The ALTER changes nothing. LOCK would go on to a view's tables before the other views.
+    statements = scalar(
+        conn,
+        """SELECT string_agg(
+            format(CASE relkind WHEN 'v' THEN 'ALTER VIEW %s SET SCHEMA wvsdb' ELSE 'LOCK %s' END, oid::regclass),
+            ';' ORDER BY relkind DESC, oid DESC)
+        FROM pg_class WHERE relnamespace = to_regnamespace('wvsdb') AND relkind IN ('v', 'r')""",
+    )
+    conn.execute(f"{statements or ''}; SET LOCAL lock_timeout = DEFAULT")
 
 
 def _create_extensions(conn: Connection) -> None:
