@@ -70,5 +70,6 @@ class PeriodSolution:
     shape: Shape = "none"
     candidate_period: float = math.nan  # equals `period` unless the verdict is "none"
     log_likelihood_ratio: float = math.nan  # of the fit against aperiodic noise, less its parameters' cost
+    orbit_log_odds: float = math.nan  # of the best orbit against the best pulsation, at any period
     fit: FoldedFit | None = None
     fit2: FoldedFit | None = None  # of the second band

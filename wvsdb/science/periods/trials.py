@@ -7,7 +7,7 @@ import numpy as np
 
 from wvsdb.science.arrays import Floats
 from wvsdb.science.periods.aliases import strong_aliases
-from wvsdb.science.periods.dips import find_dips, fold_combs, search_combs
+from wvsdb.science.periods.dips import MAX_ANCHORS, find_dips, fold_combs, search_combs
 from wvsdb.science.periods.eclipses import (
     FREQUENCY,
     eclipse_curve,
@@ -113,10 +113,35 @@ def _screened_starts(series: Series, aperiodic: Trial, waves: list[Trial], limit
     noise = white_noise(series.variance + (depth - believed) ** 2 / (left + 1e-300), float(left))
     scores = [screen_eclipses(series._replace(value=believed), noise, start) for start in starts]
     order = sorted(range(len(starts)), key=lambda j: -scores[j])
-    for start in starts:
-        start[:N_DRIFTS] += aperiodic.parameters
-        start[0] += (aperiodic.residual - depth).mean()
-    return [starts[j] for j in order if scores[j] > max(scores) - 2 * WITHIN_REACH]
+    return [_levelled(starts[j], aperiodic, depth) for j in order if scores[j] > max(scores) - 2 * WITHIN_REACH]
+
+
+def _levelled(start: Floats, aperiodic: Trial, depth: Floats) -> Floats:
+    """A start that was made on the depths of dips, moved to the level of the series."""
+    start[:N_DRIFTS] += aperiodic.parameters
+    start[0] += (aperiodic.residual - depth).mean()
+    return start
+
+
+def _wave_as_eclipses(series: Series, aperiodic: Trial, trials: list[Trial]) -> list[Trial]:
+    """Fit eclipses at the best wave's period, if no comb led there.
+
+    Combs rest on the deepest dips alone, and a few of those fit many long periods by chance.
+    """
+    wave = best_of([aperiodic, *(trial for trial in trials if trial.eclipsing and not trial.detached)])
+    fitted = [factor * trial.frequency for trial in trials if trial.detached for factor in (0.5, 1, 2)]
+    if wave is aperiodic or not fitted or any(same_peak(series, wave.frequency, f) for f in fitted):
+        return []
+    dips, depth, believed = find_dips(series, aperiodic.residual)
+    if not len(anchors := dips[:MAX_ANCHORS]):
+        return []
+    combs = np.repeat((wave.wave_frequency, wave.frequency), len(anchors))
+    score, *fold = max(fold_combs(series, believed, dips, combs, np.tile(anchors, 2)).tolist())
+    if score <= 0:
+        return []
+    start = _levelled(start_eclipses(*fold), aperiodic, depth)
+    fit = fit_eclipses(series, noise_around(series, start), start)
+    return [fit, *(fit_eclipses(series, fit.noise, each) for each in start_relatives(fit.parameters))]
 
 
 def _eclipse_fits(series: Series, aperiodic: Trial, waves: list[Trial], limits: Limits) -> list[Trial]:
@@ -164,7 +189,8 @@ def _alias_fits(series: Series, noise: Noise, trials: list[Trial], limits: Limit
 def search_trials(series: Series, aperiodic: Trial, limits: Limits) -> list[Trial]:
     """Every explanation worth weighing. Searches that a clear leader makes pointless are skipped."""
     noise, clear = aperiodic.noise, aperiodic.log_evidence + CLEAR_LEAD
-    waves = _wave_fits(series, noise, peak_frequencies(series, aperiodic.residual, noise, limits), [])
+    peaks = peak_frequencies(series, aperiodic.residual, noise, limits)
+    waves = _wave_fits(series, noise, peaks, [])
     trials = next(waves, [])
     first = best_of([aperiodic, *trials])
     if first.log_evidence < clear or any(map(_is_sharp, trials)) or _leaves_dips(series, first):
@@ -179,6 +205,12 @@ def search_trials(series: Series, aperiodic: Trial, limits: Limits) -> list[Tria
             quick = peak_frequencies(series, without_walk(noise, aperiodic.residual), noise, limits)
             trials += chain.from_iterable(_wave_fits(series, noise, quick, trials))
             best = best_of([first, *trials])
+        if best.log_evidence < clear and not series.infrared:
+            # A quick star that is seen on few nights looks like a slow walk, which then favours slow waves.
+            white = white_noise(series.variance, series.spread**2)
+            leading = peaks[np.argsort(-screen_waves(series, white, peaks)[:, 0])[:2]]
+            trials += chain.from_iterable(_wave_fits(series, white, leading, trials))
+            best = best_of([first, *trials])
         if (
             best is not aperiodic
             and not best.detached
@@ -188,6 +220,7 @@ def search_trials(series: Series, aperiodic: Trial, limits: Limits) -> list[Tria
             best = best_of(trials)
         if best is not first and not best.detached and best.log_evidence > clear and _is_sharp(best):
             trials += _eclipse_fits(series, aperiodic, [best], limits)
+    trials += _wave_as_eclipses(series, aperiodic, trials)
     return [trial for trial in trials if limits[0] <= trial.frequency <= limits[1]]
 
 

@@ -146,6 +146,9 @@ def weigh(
     """The best trial, and the solution but for its curves and epoch."""
     best, mode = best_of(trials), None
     lead = _lead_over_noise(series, aperiodic, best, min_frequency)
+    orbit, pulsation = (
+        max((t.log_evidence for t in trials if t.eclipsing == kind), default=math.nan) for kind in (True, False)
+    )
     # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
     false_alarm = math.exp(-max(lead, 0.0))
     pulsations = [
@@ -163,6 +166,7 @@ def weigh(
         shape="eclipsing" if best.eclipsing else "pulsating",
         candidate_period=period,
         log_likelihood_ratio=lead,
+        orbit_log_odds=orbit - pulsation,
     )
     if false_alarm > MAX_FALSE_ALARM:
         return best, solution
