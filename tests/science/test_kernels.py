@@ -74,8 +74,6 @@ def test_a_kernel_is_compiled_once_for_all_processes_and_installations(tmp_path)
 
     raising = "try: scaled(np.ones(0))\nexcept ValueError as error: print(error, 'numba' in sys.modules)"
     assert run(first, cache, raising) == "no values False"
-    then_numba = "kept = scaled(np.ones(2)); import numba; print(numba.njit(lambda x: x)(kept))"
-    assert run(first, cache, then_numba) == TWICE
 
 
 def test_stale_and_damaged_code_is_replaced_and_unused_versions_go(tmp_path):
@@ -100,6 +98,38 @@ def test_with_nowhere_to_keep_it_a_kernel_still_runs(tmp_path):
     output = run(install(tmp_path), tmp_path / "file")
     assert "Set WVSDB_CACHE" in output
     assert output.endswith(f"{TWICE} compiled")
+
+
+WITH_NUMBA = """
+import multiprocessing, types
+from concurrent.futures import ThreadPoolExecutor
+
+inputs = [np.random.default_rng(seed).normal(size=50) for seed in range(8)]
+def ours(values):
+    return scaled(values)
+
+if {numba_first}:
+    import numba
+    numba.njit(lambda: np.ones(1))()
+with ThreadPoolExecutor(4) as threads:
+    results = [list(threads.map(ours, inputs))]
+with multiprocessing.get_context("fork").Pool(1) as forked:
+    results.append(forked.map(ours, inputs))
+
+import numba
+names = scaled.py_func.__globals__
+names = names | dict(factor=numba.njit(names["factor"].py_func))
+plain = numba.njit(types.FunctionType(scaled.py_func.__code__, names))
+expected = list(map(plain, inputs))
+np.testing.assert_equal([*results, list(map(ours, inputs))], [expected] * 3)
+print(type(results[0][0]) is type(expected[0]))
+"""
+
+
+def test_results_equal_numbas_own_in_threads_and_forks_whichever_is_loaded_first(tmp_path):
+    run(install(tmp_path), tmp_path / "cache")
+    for numba_first in (False, True):
+        assert run(tmp_path, tmp_path / "cache", WITH_NUMBA.format(numba_first=numba_first)) == "True"
 
 
 class Pair(NamedTuple):

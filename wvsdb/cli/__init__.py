@@ -1,6 +1,7 @@
 """The `wvsdb` command. Modules here parse, call and show, and import the rest only when run."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -15,6 +16,8 @@ def main() -> None:
     # Work is spread over processes; idle BLAS threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # importing makes many objects and no garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name such as "η Aql" in a Latin-1 locale
     log = logging.getLogger("wvsdb")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

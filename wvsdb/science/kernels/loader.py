@@ -16,20 +16,8 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 import numpy as np
+from llvmlite import ir
 
-# Kernels unpickle the classes that they return or raise. numba's own function for that would import numba.
-_UNPICKLE = r"""
-@wvsdb_unpickle = external global i8
-declare ptr @PyBytes_FromStringAndSize(ptr, i64)
-declare ptr @PyObject_CallOneArg(ptr, ptr)
-declare void @Py_DecRef(ptr)
-define ptr @unpickle(ptr %data, i32 %size, ptr %hash) noinline optnone {
-  %wide = sext i32 %size to i64
-  %bytes = call ptr @PyBytes_FromStringAndSize(ptr %data, i64 %wide)
-  %value = call ptr @PyObject_CallOneArg(ptr @wvsdb_unpickle, ptr %bytes)
-  call void @Py_DecRef(ptr %bytes)
-  ret ptr %value
-}"""
 _unpickle = functools.cache(pickle.loads)
 _found_symbols: set[str] = set()
 _engines: list[Any] = []  # never freed: an array that a kernel made calls the kernel's code when it goes
@@ -61,7 +49,9 @@ def load(code: MachineCode, source: Callable[..., Any]) -> Callable[..., Any]:
                 f"The kernel {source.__name__} needs {', '.join(missing)}, which are not loaded."
             )
     _found_symbols.update(code.needed_symbols)
-    engine = _engine("")  # one each, since kernels that were compiled apart may use one name for two things
+    engine = _engine(
+        ir.Module()
+    )  # one each, since kernels that were compiled apart may use one name for two things
     engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
     engine.finalize_object()
     environment = functions.Environment(source.__globals__)
@@ -86,17 +76,37 @@ def _runtime() -> ModuleType:
     memory.memsys_use_cpython_allocator()
     symbols = {f"numba_{name}": at for name, at in (helpers.c_helpers | functions.c_helpers).items()}
     symbols |= {name if name.startswith("_") else f"NRT_{name}": at for name, at in memory.c_helpers.items()}
-    llvm.add_symbol("wvsdb_unpickle", id(_unpickle))
-    symbols["numba_unpickle"] = _engine(_UNPICKLE).get_function_address("unpickle")
+    symbols["numba_unpickle"] = _engine(_unpickler()).get_function_address("unpickle")
     for name, address in symbols.items():
         if not llvm.address_of_symbol(name):  # numba's own stay, if the caller uses it too
             llvm.add_symbol(name, address)
     return functions
 
 
-def _engine(assembly: str) -> Any:
+def _unpickler() -> Any:
+    """Kernels unpickle the classes that they return or raise, and numba's function for that would import numba.
+
+    A ctypes callback would not do: it swallows a Ctrl-C that is pending, and then returns an undefined pointer.
+    """
+    module, pointer, size_t = ir.Module(), ir.PointerType(), ir.IntType(64)
+    function = ir.Function(module, ir.FunctionType(pointer, [pointer, ir.IntType(32), pointer]), "unpickle")
+    builder = ir.IRBuilder(function.append_basic_block())
+
+    def call(name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [each.type for each in arguments])
+        return builder.call(ir.Function(module, kind, name), arguments)
+
+    address, size, _ = function.args
+    pickled = call("PyBytes_FromStringAndSize", pointer, address, builder.sext(size, size_t))
+    value = call("PyObject_CallOneArg", pointer, builder.inttoptr(size_t(id(_unpickle)), pointer), pickled)
+    call("Py_DecRef", ir.VoidType(), pickled)
+    builder.ret(value)
+    return module
+
+
+def _engine(module: Any) -> Any:
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(opt=0, jit=True)
-    _engines.append(llvm.create_mcjit_compiler(llvm.parse_assembly(assembly), machine))
+    _engines.append(llvm.create_mcjit_compiler(llvm.parse_assembly(str(module)), machine))
     return _engines[-1]
 
 
