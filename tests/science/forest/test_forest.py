@@ -5,12 +5,20 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.sklearn_forest import from_sklearn
 from wvsdb.errors import InputError, ModelError
 from wvsdb.science.forest import Forest
-from wvsdb.science.forest.bagging import bootstrap, out_of_bag_votes, permutation_losses, random_state
+from wvsdb.science.forest.bagging import (
+    MAX_DRAWS,
+    bootstrap,
+    draw_chances,
+    out_of_bag_votes,
+    permutation_losses,
+    random_state,
+)
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.forest.nodes import LEAF_CODE, MAX_DEPTH
 from wvsdb.science.forest.paths import contributions, label_counts
@@ -59,7 +67,7 @@ def impurity_after(goes_left, targets, draws):
 )
 def test_the_first_split_is_as_good_as_scikit_learns(seed, n_rows, missing, decimals):
     matrix, targets = problem(n_rows, seed, missing, decimals)
-    draws = bootstrap(random_state(seed, 0), n_rows)
+    draws = bootstrap(random_state(seed, 0), draw_chances(targets))
     stump = DecisionTreeClassifier(max_depth=1, random_state=0).fit(matrix, targets, sample_weight=draws)
     threshold, link = grow_forest(matrix, targets, 3, n_trees=1, m_try=6, seed=seed).nodes[0]
     values = matrix[:, link % LEAF_CODE // 2]
@@ -80,11 +88,28 @@ def test_forests_are_as_large_and_as_accurate_as_scikit_learns():
 def test_trees_are_unpruned_and_out_of_bag_votes_come_from_the_others(grown):
     forest, matrix, targets = grown
     tree_votes = forest.leaf_labels(forest.leaves(matrix))
-    in_bag = np.transpose([bootstrap(random_state(5, tree), 1500) > 0 for tree in range(60)])
+    in_bag = np.transpose([bootstrap(random_state(5, tree), draw_chances(targets)) > 0 for tree in range(60)])
     assert in_bag.mean() == pytest.approx(1 - np.exp(-1), abs=0.01)
     assert (tree_votes == targets[:, None])[in_bag].all()
     expected = np.transpose([((tree_votes == label) & ~in_bag).sum(axis=1) for label in range(3)])
-    assert_array_equal(out_of_bag_votes(forest, matrix, 5), expected)
+    assert_array_equal(out_of_bag_votes(forest, matrix, 5, draw_chances(targets)), expected)
+
+
+def test_thinning_spares_rare_labels_and_bounds_a_trees_sample():
+    targets = np.repeat([0, 1, 2], [100, 150 * 16, 150 * 256])
+    draws = [bootstrap(random_state(1, tree), draw_chances(targets, 0.5)) for tree in range(40)]
+    assert_allclose(np.bincount(targets, np.mean(draws, axis=0)), [100, 150 * 4, 150 * 16], rtol=0.05)
+    many = draw_chances(np.zeros(4 * MAX_DRAWS, np.int64))
+    assert bootstrap(random_state(1, 0), many).sum() == pytest.approx(MAX_DRAWS, rel=0.02)
+
+
+def test_a_thinned_trees_out_of_bag_rows_are_those_that_it_was_grown_without():
+    matrix, _ = problem(3000)
+    noise = (np.random.default_rng(0).random(3000) < 0.2).astype(np.int64)
+    forest = grow_forest(matrix, noise, 2, n_trees=40, m_try=2, seed=3, thinning=0.5)
+    assert roc_auc_score(noise, forest.votes(matrix)[:, 1]) > 0.85  # in the bag, the noise is learnt
+    votes = out_of_bag_votes(forest, matrix, 3, draw_chances(noise, 0.5))
+    assert roc_auc_score(noise, votes[:, 1] / votes.sum(axis=1)) == pytest.approx(0.5, abs=0.04)
 
 
 def test_threads_and_the_number_of_trees_do_not_change_a_tree(grown):
@@ -107,14 +132,14 @@ def test_permutation_losses_match_a_direct_computation(grown):
     forest, matrix, targets = grown
     rng, expected = np.random.default_rng(1), np.zeros((60, 6, 3))
     for tree in range(60):
-        rows = bootstrap(random_state(5, tree), 1500) == 0
+        rows = bootstrap(random_state(5, tree), draw_chances(targets)) == 0
         one, truth = forest.subset(tree, tree + 1), targets[rows]
         for feature in range(6):
             shuffled = matrix[rows]
             shuffled[:, feature] = rng.permutation(shuffled[:, feature])
             lost = (one.votes(matrix[rows]) - one.votes(shuffled))[np.arange(len(truth)), truth]
             expected[tree, feature] = np.bincount(truth, lost) / np.bincount(truth)
-    losses = permutation_losses(forest, matrix, targets, np.arange(3), 5).mean(axis=0)
+    losses = permutation_losses(forest, matrix, targets, np.arange(3), 5, draw_chances(targets)).mean(axis=0)
     assert_allclose(losses, expected.mean(axis=0), atol=0.02)  # the shuffles differ
     assert losses[:4].max(axis=1).min() > 0.05 > 0.01 > np.abs(losses[4:]).max()
 

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from tests.science.toy_stars import CENTRES, measurement, toy_stars
 from wvsdb.errors import InputError
 from wvsdb.science.classes import BUILT_IN_CLASSES, VariableClass
-from wvsdb.science.classification import decide
+from wvsdb.science.classification import Model, decide
 from wvsdb.science.features import PAPER_FEATURES
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.learning import train_model
@@ -48,6 +48,17 @@ def test_balance_lifts_a_rare_class():
     assert found[0] < found[1] < found[2]
     assert found[2] > 0.5
     assert models[0].priors["DSCT"] == pytest.approx(20 / 2020)
+
+
+@pytest.mark.parametrize("thinning", [0.0, 0.4])
+def test_a_stored_model_knows_which_trees_saw_each_star(thinning):
+    trained = quick_model(*toy_stars({"EA": 1500, "EW": 100}), thinning=thinning)
+    model = Model.from_bytes(trained.to_bytes())
+    assert (model.thinning, model.to_bytes()) == (thinning, trained.to_bytes())
+    unseen = np.array([len(model.trees_without(row)) for row in range(len(model.matrix))])
+    assert_array_equal(unseen, model.out_of_bag_votes.sum(axis=1))
+    expected = 100 * np.exp([-(10**-thinning), -1])
+    assert_allclose([unseen[model.targets == label].mean() for label in (0, 1)], expected, rtol=0.05)
 
 
 def test_a_subclass_of_three_stars_counts_as_its_class_and_users_classes_are_learnt():

@@ -16,7 +16,7 @@ from wvsdb.science.classes import UNKNOWN
 from wvsdb.science.classification import anomaly, calibration, container
 from wvsdb.science.classification.inputs import feature_columns, feature_matrix
 from wvsdb.science.features import FEATURE_INDEX, Measurement
-from wvsdb.science.forest.bagging import out_of_bag_bits
+from wvsdb.science.forest.bagging import draw_chances, out_of_bag_bits
 from wvsdb.science.forest.trees import Forest
 
 TITLE = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,47}")
@@ -48,6 +48,7 @@ _HEADER = {  # each field's type, and that of its items
     "simulated": (bool, None),
     "m_try": (int, None),
     "seed": (int, None),
+    "thinning": (float, None),  # left out if 0
     "priors": (dict, float),
     "thresholds": (dict, float),
     "anomaly_features": (list, str),
@@ -70,7 +71,8 @@ class Model:
     systems: tuple[str, ...]  # the surveys and bands that it was trained for
     simulated: bool
     m_try: int
-    seed: int  # fixes which stars each tree was grown on
+    seed: int  # with `thinning`, fixes which stars each tree was grown on
+    thinning: float  # of the common labels; see `draw_chances`
     priors: Mapping[str, float]  # the mix of classes that its probabilities assume
     thresholds: Mapping[str, float]  # the probability below which a star of a class is unknown
     metadata: Mapping[str, Any]
@@ -157,6 +159,10 @@ class Model:
             by_class[:, index] += by_label[:, label]
         return by_class
 
+    @property
+    def draw_chances(self) -> Ints:
+        return draw_chances(self.targets, self.thinning)
+
     def trees_without(self, training_row: int) -> Ints:
         """The trees that were grown without a training star; all of them for a negative row."""
         if training_row >= len(self.matrix):
@@ -221,7 +227,7 @@ class Model:
 
     @cached_property
     def _out_of_bag_bits(self) -> NDArray[np.uint8]:
-        return out_of_bag_bits(self.seed, self.forest.n_trees, len(self.matrix))
+        return out_of_bag_bits(self.seed, self.forest.n_trees, self.draw_chances)
 
     def _prior_ratios(self, priors: Mapping[str, float]) -> Floats:
         given = self.by_class(priors, "priors")
@@ -248,7 +254,7 @@ class Model:
             "out_of_bag_votes": self.out_of_bag_votes,
             "calibration": self.calibration,
         }
-        header = {name: getattr(self, name) for name in _HEADER}
+        header = {name: getattr(self, name) for name in _HEADER if name != "thinning" or self.thinning}
         return header, {name: arrays[name].astype(dtype, copy=False) for name, dtype in _DTYPES.items()}
 
     def _check(self) -> None:
@@ -261,6 +267,7 @@ class Model:
         _require(len(self.label_classes) == n_labels, "labels")
         _require(set(self.label_classes) == set(range(len(classes))), "labels")
         _require(0 <= self.seed <= MAX_SEED and 0 <= self.feature_version < 2**15, "numbers")
+        _require(0 <= self.thinning <= 1, "thinning")
         _require(1 <= self.m_try <= len(self.feature_names), "m_try")
         _require(set(self.priors) == classes and all(1e-9 < p <= 1 for p in self.priors.values()), "priors")
         _require(set(self.thresholds) <= classes, "thresholds")
@@ -298,7 +305,9 @@ def _forest(arrays: container.Arrays, name: str, n_features: int, n_labels: int)
 
 
 def _checked_fields(header: Any) -> dict[str, Any]:
-    _require(isinstance(header, dict) and header.keys() == _HEADER.keys(), "fields")
+    _require(isinstance(header, dict), "fields")
+    header = {"thinning": 0.0} | header
+    _require(header.keys() == _HEADER.keys(), "fields")
     for name, (kind, item_kind) in _HEADER.items():
         value = header[name]
         _require(type(value) is kind, name)

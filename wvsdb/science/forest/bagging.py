@@ -9,6 +9,19 @@ from wvsdb.science.forest.trees import Forest
 from wvsdb.science.kernels import kernel
 
 MAX_DRAWS = 50_000  # a tree's bootstrap sample, which bounds its size however many stars are labelled
+RARE_LABEL_ROWS = 150  # a label with no more is never thinned
+_CHANCE_STEPS = 1 << 24
+
+
+def draw_chances(targets: Ints, thinning: float = 0.0) -> Ints:
+    """For each row, the chance that a draw of it is kept, in `_CHANCE_STEPS`.
+
+    With `thinning`, a label that is k times `RARE_LABEL_ROWS` keeps k ** -thinning of its draws.
+    """
+    sizes = np.maximum(np.bincount(targets) / RARE_LABEL_ROWS, 1)
+    # Rounding hides the last digits, which differ between processors.
+    chances = np.round(sizes**-thinning, 4)[targets]
+    return np.ceil(_CHANCE_STEPS * chances * min(MAX_DRAWS / chances.sum(), 1)).astype(np.int64)
 
 
 def random_state(seed: int, tree: int) -> NDArray[np.uint64]:
@@ -27,30 +40,32 @@ def random_below(state: NDArray[np.uint64], limit: int) -> int:
 
 
 @kernel()
-def bootstrap(state: NDArray[np.uint64], n_rows: int) -> NDArray[np.int32]:
+def bootstrap(state: NDArray[np.uint64], chances: Ints) -> NDArray[np.int32]:
     """How many times each row is drawn."""
-    draws = np.zeros(n_rows, np.int32)
-    for _ in range(min(n_rows, MAX_DRAWS)):
-        draws[random_below(state, n_rows)] += 1
+    draws = np.zeros(len(chances), np.int32)
+    for _ in range(len(chances)):
+        row = random_below(state, len(chances))
+        if chances[row] == _CHANCE_STEPS or random_below(state, _CHANCE_STEPS) < chances[row]:
+            draws[row] += 1
     return draws
 
 
-def rows_out_of_bag(seed: int, tree: int, n_rows: int) -> Ints:
-    return np.flatnonzero(bootstrap(random_state(seed, tree), n_rows) == 0)
+def rows_out_of_bag(seed: int, tree: int, chances: Ints) -> Ints:
+    return np.flatnonzero(bootstrap(random_state(seed, tree), chances) == 0)
 
 
-def out_of_bag_bits(seed: int, n_trees: int, n_rows: int) -> NDArray[np.uint8]:
+def out_of_bag_bits(seed: int, n_trees: int, chances: Ints) -> NDArray[np.uint8]:
     """For each tree, one packed bit a row: set if the tree was grown without it."""
     return np.array(
-        [np.packbits(bootstrap(random_state(seed, tree), n_rows) == 0) for tree in range(n_trees)]
+        [np.packbits(bootstrap(random_state(seed, tree), chances) == 0) for tree in range(n_trees)]
     )
 
 
-def out_of_bag_votes(forest: Forest, matrix: Floats32, seed: int) -> NDArray[np.int32]:
+def out_of_bag_votes(forest: Forest, matrix: Floats32, seed: int, chances: Ints) -> NDArray[np.int32]:
     """Each training row's votes from the trees that were grown without it: (row, label)."""
     votes = np.zeros((len(matrix), forest.n_labels), np.int32)
     for tree in range(forest.n_trees):
-        rows = rows_out_of_bag(seed, tree, len(matrix))
+        rows = rows_out_of_bag(seed, tree, chances)
         votes[rows] += forest.subset(tree, tree + 1).votes(matrix[rows])
     return votes
 
@@ -83,7 +98,9 @@ def _count_right(
                     set_input(inputs, 2 * (row * n_features + feature), matrix[first + row, feature])
 
 
-def permutation_losses(forest: Forest, matrix: Floats32, targets: Ints, groups: Ints, seed: int) -> Floats:
+def permutation_losses(
+    forest: Forest, matrix: Floats32, targets: Ints, groups: Ints, seed: int, chances: Ints
+) -> Floats:
     """The out-of-bag accuracy lost when a feature is shuffled: (tree, feature, group).
 
     `groups` maps labels to the classes that are scored. NaN where a tree saw every star of a class.
@@ -92,7 +109,7 @@ def permutation_losses(forest: Forest, matrix: Floats32, targets: Ints, groups: 
     losses = np.full((forest.n_trees, forest.n_features, n_groups), np.nan)
     shuffler = np.random.default_rng(seed)
     for tree in range(forest.n_trees):
-        rows = rows_out_of_bag(seed, tree, len(matrix))
+        rows = rows_out_of_bag(seed, tree, chances)
         truth = groups[targets[rows]]
         right = np.zeros((forest.n_features + 1, n_groups), np.int64)
         donors = shuffler.permutation(len(rows))

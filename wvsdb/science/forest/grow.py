@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Ints
-from wvsdb.science.forest.bagging import bootstrap, random_below, random_state
+from wvsdb.science.forest.bagging import bootstrap, draw_chances, random_below, random_state
 from wvsdb.science.forest.nodes import LARGEST, LEAF_CODE, MAX_DEPTH, MAX_NODES
 from wvsdb.science.forest.trees import Forest
 from wvsdb.science.kernels import kernel, trailing_zeros
@@ -186,6 +186,7 @@ def grow_forest(
     n_trees: int,
     m_try: int,
     seed: int,
+    thinning: float = 0.0,
     first_tree: int = 0,
     jobs: int = 1,
 ) -> Forest:
@@ -194,13 +195,13 @@ def grow_forest(
     Each tree follows from the seed and its own number, so a forest can be grown in parts.
     """
     n_rows, n_features = matrix.shape
-    columns = np.ascontiguousarray(matrix.T)
+    columns, chances = np.ascontiguousarray(matrix.T), draw_chances(targets, thinning)
     ranks = np.empty(columns.shape, np.int32)
     np.put_along_axis(ranks, np.argsort(columns, axis=1, kind="stable"), np.arange(n_rows), axis=1)
 
     def grow(tree: int) -> tuple[NDArray[np.uint16], Floats32]:
         state = random_state(seed, tree)
-        draws = bootstrap(state, n_rows)
+        draws = bootstrap(state, chances)
         codes, thresholds = np.empty(2 * n_rows, np.uint16), np.empty(n_rows, np.float32)
         n_nodes = _grow_tree(columns, ranks, targets, n_labels, draws, m_try, state, codes, thresholds)
         return codes[:n_nodes].copy(), thresholds[: n_nodes // 2].copy()

@@ -114,6 +114,7 @@ def follow_recipe(
         n_trees=recipe.n_trees,
         m_try=m_try,
         balance=recipe.balance,
+        thinning=0.0 if recipe.is_paper else training.DEFAULT_THINNING,
         seed=recipe.seed,
         simulated=simulated,
         metadata=notes,

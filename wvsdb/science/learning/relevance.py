@@ -53,7 +53,12 @@ def importances(model: Model) -> tuple[Floats, Floats]:
     That scale is the mean loss over the trees divided by its standard error, with the highest at 100.
     """
     losses = permutation_losses(
-        model.forest, model.matrix, model.targets, np.array(model.label_classes), model.seed
+        model.forest,
+        model.matrix,
+        model.targets,
+        np.array(model.label_classes),
+        model.seed,
+        model.draw_chances,
     )
     mean = np.nanmean(losses, axis=0)
     error = np.nanstd(losses, axis=0) / np.sqrt(np.sum(~np.isnan(losses), axis=0))
@@ -76,6 +81,7 @@ def votes_without(model: Model, test_matrix: Floats32, names: Sequence[str], job
         n_trees=model.forest.n_trees,
         m_try=model.m_try,
         seed=model.seed,
+        thinning=model.thinning,
         jobs=jobs,
     )
     return forest.votes(test_matrix).astype(np.int64)

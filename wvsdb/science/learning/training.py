@@ -16,7 +16,7 @@ from wvsdb.science.classification.decision import TOO_FEW_POINTS
 from wvsdb.science.classification.inputs import feature_columns, feature_matrix
 from wvsdb.science.classification.model import MAX_SEED, MAX_TRAINING_STARS, TITLE, Model, vote_shares
 from wvsdb.science.features import EXTENDED_FEATURES, FEATURE_VERSION, Measurement
-from wvsdb.science.forest.bagging import out_of_bag_votes
+from wvsdb.science.forest.bagging import draw_chances, out_of_bag_votes
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.forest.nodes import MAX_LABELS, MAX_TREES
 from wvsdb.science.learning.anomaly import ANOMALY_FEATURES, anomaly_limits, grow_anomaly_forest
@@ -24,6 +24,7 @@ from wvsdb.science.learning.calibration import balanced_mix, fit_calibration
 
 DEFAULT_TREES = 700
 DEFAULT_BALANCE = 0.1
+DEFAULT_THINNING = 0.4  # stronger thinning begins to cost the common classes
 MIN_TREES = 25  # with fewer, some stars have no out-of-bag votes to calibrate on
 MIN_CLASS_STARS = 10
 MIN_SYSTEM_STARS = 20
@@ -119,6 +120,7 @@ def train_model(
     n_trees: int = DEFAULT_TREES,
     m_try: int | None = None,
     balance: float = DEFAULT_BALANCE,
+    thinning: float = DEFAULT_THINNING,
     seed: int = 0,
     simulated: bool = False,
     metadata: Mapping[str, Any] | None = None,
@@ -129,15 +131,23 @@ def train_model(
     A label is the most specific code known for the star; one that is not in `known_classes` is a
     periodic class of its own. Row i of the model's training matrix is `measurements[i]`. `balance` is
     the least that a class is taken to be worth, as a part of an equal share: 0 keeps the training
-    set's mix, and 1 lifts every rare class to about an equal one.
+    set's mix, and 1 lifts every rare class to about an equal one. `thinning` shows each tree fewer
+    stars of the common labels, so that the votes resolve the rare ones; 0 gives Breiman's bootstrap.
     """
     stars = training_set(measurements, labels, feature_names, known_classes)
     check_settings(title, n_trees, m_try, len(feature_names), balance, seed)
     m_try = m_try or default_m_try(len(feature_names))
     forest = grow_forest(
-        stars.matrix, stars.targets, len(stars.labels), n_trees=n_trees, m_try=m_try, seed=seed, jobs=jobs
+        stars.matrix,
+        stars.targets,
+        len(stars.labels),
+        n_trees=n_trees,
+        m_try=m_try,
+        seed=seed,
+        thinning=thinning,
+        jobs=jobs,
     )
-    votes = out_of_bag_votes(forest, stars.matrix, seed)
+    votes = out_of_bag_votes(forest, stars.matrix, seed, draw_chances(stars.targets, thinning))
     mix = balanced_mix(np.bincount(stars.targets), stars.label_classes, balance)
     anomaly_inputs = without_chance_periods(feature_matrix(measurements, feature_columns(ANOMALY_FEATURES)))
     anomaly_forest, anomaly_scores = grow_anomaly_forest(anomaly_inputs, stars.truth, seed, jobs)
@@ -156,6 +166,7 @@ def train_model(
         simulated=simulated,
         m_try=m_try,
         seed=seed,
+        thinning=float(thinning),
         priors=dict(zip(stars.classes, np.bincount(stars.label_classes, mix).tolist(), strict=True)),
         thresholds={},
         metadata=dict(metadata or {}),
