@@ -22,13 +22,12 @@ from wvsdb.science.features import EXTENDED_FEATURES, PAPER_FEATURES
 from wvsdb.science.learning import train_model
 from wvsdb.science.simulate.field import FieldDesign, simulate_field, simulate_star
 from wvsdb.science.simulate.photometry import Columns
-from wvsdb.science.simulate.training import training_star
+from wvsdb.science.simulate.training import MIN_SIGNAL_TO_NOISE, training_star
 from wvsdb.starter import starter_model
 from wvsdb.workflows.analysis import measure_curves
 
 SEED = 7  # not the starter model's
 N_FOLDS = 5
-N_TREES = 300
 MAIN_CLASSES = ("EA", "EW", "RR", "CEP")
 # The published label of a real WISE star, and the classes that count as right.
 WISE_PERIODIC = {
@@ -119,7 +118,7 @@ def measured_simulation(stars):
 
 def train(measurements, labels, rows, **settings):
     chosen = [measurements[row] for row in rows]
-    settings = {"known_classes": catalina.CLASSES, "n_trees": N_TREES, "seed": SEED} | settings
+    settings = {"known_classes": catalina.CLASSES, "seed": SEED} | settings
     return train_model(chosen, labels[rows].tolist(), **settings)
 
 
@@ -136,9 +135,8 @@ def cross_validate(measurements, labels, feature_names=EXTENDED_FEATURES, **sett
 
 
 def compare_recipes(measurements, labels, goal):
-    paper, extended = (
-        cross_validate(measurements, labels, names) for names in (PAPER_FEATURES, EXTENDED_FEATURES)
-    )
+    paper = cross_validate(measurements, labels, PAPER_FEATURES, thinning=0.0)
+    extended = cross_validate(measurements, labels)
     classes, truth, probabilities = paper.by_class()
     recalls = (
         f"{code} {np.mean(probabilities.argmax(1)[truth == i] == i):.1%}" for i, code in enumerate(classes)
@@ -167,6 +165,7 @@ def leave_out_cepheids(measurements, labels):
     ):
         decisions = decide(model, [measurements[row] for row in rows])
         report(name, share([each.class_code == "unknown" for each in decisions]), goal)
+        report("    as anomalous", share(["anomalous" in each.flags for each in decisions]))
 
 
 def classify_real_stars(data, model):
@@ -227,6 +226,10 @@ def simulated_stars(model, n_stars=6000):
     places = np.array([model.classes.index(code) for code in truth[rated]])
     report("expected calibration error", f"{calibration_error(probabilities, places):.4f}", "at most 0.02")
     leave_out_cepheids(measurements, labels)
+    print("Simulated stars of every class, with the whole mission and every column")
+    design = FieldDesign(min_signal_to_noise=MIN_SIGNAL_TO_NOISE)
+    leave_out_cepheids(*measured_simulation(simulate_field(n_stars, SEED, design)))
+    print(f"Simulated constants, new to {model.name}")
     for span, has_flags in product(("full", "2010"), (True, False)):
         design = FieldDesign(["CST"], span, Columns(has_flags))
         noise = decide(model, measured_simulation(simulate_field(n_stars // 4, SEED, design))[0])
@@ -234,6 +237,7 @@ def simulated_stars(model, n_stars=6000):
             f"constants, span {span}, {'with' if has_flags else 'no'} flags: given a periodic class",
             share([each.class_code in model.periodic_classes for each in noise]),
         )
+        report("  IRR", share([each.class_code == "IRR" for each in noise]))
         report(
             "  as EA with probability over 0.8",
             share([each.class_code == "EA" and each.probability > 0.8 for each in noise]),
@@ -248,14 +252,22 @@ def paper_like_stars(seed):
     return [simulate_star(index, seed, designs[code]) for index, code in enumerate(codes)]
 
 
+def stage_accuracy(held_out, groups):
+    truth, probabilities = held_out.grouped(groups)
+    # Balanced accuracy weighs the branches equally, so their mix in training is divided out.
+    found = (probabilities / np.bincount(truth[truth >= 0]))[truth >= 0].argmax(1)
+    return balanced_accuracy_score(truth[truth >= 0], found)
+
+
 def all_of_catalina(measurements, labels):
     held_out = cross_validate(measurements, labels, balance=0.0)
+    print("  Balanced accuracy of one model for all labels; and of a model for the stage's stars alone")
     for name, (groups, published) in STAGES.items():
-        truth, probabilities = held_out.grouped(groups)
-        # Balanced accuracy weighs the branches equally, so their mix in training is divided out.
-        found = (probabilities / np.bincount(truth[truth >= 0]))[truth >= 0].argmax(1)
-        score = balanced_accuracy_score(truth[truth >= 0], found)
-        report(f"balanced accuracy: {name}", f"{score:.3f}", f"above {published:.3f}")
+        rows, own = np.flatnonzero(held_out.grouped(groups)[0] >= 0), held_out
+        if len(rows) < len(labels):
+            own = cross_validate([measurements[row] for row in rows], labels[rows], balance=0.0)
+        scores = "; ".join(f"{stage_accuracy(each, groups):.3f}" for each in (held_out, own))
+        report(name, scores, f"above {published:.3f}")
     for name, (truth, probabilities) in (
         ("the 7 classes", held_out.by_class()[1:]),
         ("all 11 labels", held_out.grouped([(code,) for code in held_out.codes])),

@@ -14,7 +14,7 @@ from wvsdb.starter import STARTER_PATH
 
 SEED = 2014
 N_STARS = 20_000
-N_TREES = 150
+N_TREES = 240
 M_TRY = 16
 MOST_ANOMALOUS = 0.02  # of any one class
 

@@ -39,6 +39,7 @@ def test_a_star_gets_the_same_answer_alone_and_in_a_batch(toy_model, toy_trainin
         ({"verdict": "none", "variability_sigma": 1.0}, "not_variable"),
         ({"verdict": "none"}, "not_variable"),
         ({"cycle_days": 0.131, "variability_sigma": 2.0}, "not_variable"),
+        ({"cycle_days": 0.131, "variability_sigma": 9.0, "fit_amplitude_mag": 0.05}, "not_variable"),
     ],
 )
 def test_where_the_model_does_not_apply_there_is_no_class_or_probability(toy_model, changes, reason):
@@ -53,10 +54,25 @@ def test_a_clear_variable_keeps_its_class_without_a_period(toy_model):
     assert math.isnan(decision.period_days)
 
 
-@pytest.mark.parametrize(("flags", "code"), [((), "unknown"), (("sparse",), "EA")])
-def test_dips_with_no_period_make_an_algol_only_in_a_sparse_curve(toy_model, flags, code):
+@pytest.mark.parametrize(
+    ("flags", "code"), [((), "unknown"), (("sparse",), "EA"), (("sparse", "no_frame_scores"), "unknown")]
+)
+def test_dips_with_no_period_make_an_algol_only_in_a_sparse_curve_of_good_frames(toy_model, flags, code):
     (decision,) = decide(toy_model, [typical("EA", verdict="none", flags=flags, variability_sigma=20)])
     assert (decision.class_code, "unproven_eclipse" in decision.flags) == (code, code == "unknown")
+
+
+def test_a_large_wave_at_two_orbits_is_the_stars_own(toy_model):
+    (decision,) = decide(toy_model, [typical("EW", cycle_days=0.131, variability_sigma=9.0)])
+    assert "not_variable" not in decision.flags
+
+
+@pytest.mark.parametrize(
+    ("hidden_mag", "code", "flags"), [(0.1, "CST", ()), (0.9, "unknown", ("too_noisy",))]
+)
+def test_noise_that_could_hide_a_large_variation_proves_no_constant(toy_model, hidden_mag, code, flags):
+    (decision,) = decide(toy_model, [typical("CST", detectable_amplitude_mag=hidden_mag)])
+    assert (decision.class_code, decision.flags) == (code, flags)
 
 
 @pytest.mark.parametrize("changes", [{"cycle_days": 8.0}, {"fit_amplitude_mag": 4.0}])
@@ -104,7 +120,7 @@ def test_bad_options_are_named(toy_model, options, message):
 
 def test_out_of_bag_votes_dispute_a_wrong_label_also_after_new_photometry(toy_training):
     stars, labels = [typical("RRC"), *toy_training[0]], ["EA", *toy_training[1]]
-    model = train_model(stars, labels, feature_names=PAPER_FEATURES, n_trees=100, simulated=True)
+    model = train_model(stars, labels, feature_names=PAPER_FEATURES, n_trees=100, thinning=0, simulated=True)
     remeasured = typical("RRC", phi21_rad=1e-9)
     stored, recounted, in_sample = decide(
         model, [stars[0], remeasured, remeasured], training_rows=[-1, 0, -1]

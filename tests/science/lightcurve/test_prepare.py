@@ -55,6 +55,12 @@ def test_a_bare_curve_is_analysed_and_flagged():
     assert (prepared.first.err > 0).all()
 
 
+def test_a_curve_whose_bad_frames_could_not_be_cut_is_flagged():
+    assert "no_frame_scores" in prepare(star()).flags
+    for column in ("qual_frame", "qi_fact"):
+        assert "no_frame_scores" not in prepare(star(**{column: np.full(N, 1.0)})).flags
+
+
 def test_a_band_of_upper_limits_is_not_a_second_band():
     assert prepare(star(err=(ERR, None))).second is None
 

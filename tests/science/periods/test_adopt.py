@@ -1,9 +1,11 @@
+import csv
 import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from tests.science.periods.curves import (
     algol,
@@ -150,6 +152,20 @@ def test_a_bias_of_alternate_orbits_is_no_period_but_a_binary_beside_it_is():
     assert find_period(time, mag + 0.08 * is_odd, ERR).verdict == "none"
     _, time, mag = observe(contact_binary, 0.2655)
     assert_secure(find_period(time, mag, ERR), 0.2655)
+
+
+@pytest.mark.parametrize(
+    "object_id",
+    # Three Algols whose few dips also fit a far longer period, and two RR Lyrae stars seen on few nights.
+    ["3027065006306", "3029131012894", "3047003030300", "3049058007489", "3031126004922"],
+)
+def test_thinly_sampled_real_stars_get_their_listed_period(public_data, object_id):
+    folder, this_star = public_data / "catalina_south", [("object_id", "==", object_id)]
+    rows = parquet.read_table(folder / "photometry.parquet", filters=this_star)
+    with (folder / "objects.csv").open(newline="") as stream:
+        listed = next(row for row in csv.DictReader(stream) if row["object_id"] == object_id)
+    found = find_period(*(rows[name].to_numpy() for name in ("mjd", "mag", "mag_err")))
+    assert found.period == pytest.approx(float(listed["period_days"]), rel=1e-3)
 
 
 def test_two_dips_are_no_orbit():

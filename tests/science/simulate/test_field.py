@@ -104,7 +104,7 @@ def test_faint_stars_have_upper_limits_and_stripped_files_hide_them():
         return len(curve.second.time) / star.curve.n_exposures, curve.flags
 
     assert kept_share(Columns())[0] < 0.7
-    assert kept_share(Columns(flags=False, errors=False)) == (1, ("no_errors",))
+    assert kept_share(Columns(flags=False, errors=False)) == (1, ("no_frame_scores", "no_errors"))
 
 
 def test_the_training_set_spans_the_files_that_people_bring():

@@ -14,11 +14,13 @@ from wvsdb.science.classification.model import Model, vote_shares
 from wvsdb.science.classification.periods import Ephemeris, ephemeris_for
 from wvsdb.science.features import Measurement
 from wvsdb.science.lightcurve.curve import WISE
+from wvsdb.science.periods.verdict import ALTERNATION_MAG
 
 # Why a star is unknown.
 TOO_FEW_POINTS = "too_few_points"
 UNTRAINED_SURVEY = "untrained_survey"
 NOT_VARIABLE = "not_variable"
+TOO_NOISY = "too_noisy"
 UNPROVEN_ECLIPSE = "unproven_eclipse"
 ANOMALOUS = "anomalous"
 BELOW_THRESHOLD = "below_threshold"
@@ -26,6 +28,7 @@ UNKNOWN_REASONS = (
     TOO_FEW_POINTS,
     UNTRAINED_SURVEY,
     NOT_VARIABLE,
+    TOO_NOISY,
     UNPROVEN_ECLIPSE,
     ANOMALOUS,
     BELOW_THRESHOLD,
@@ -37,7 +40,9 @@ PERIOD_FROM_CLASS = "period_from_class"
 # With no period, a periodic class needs this `variability_sigma`. Under 1 % of constants reach the higher
 # limit, which is all that protects a forest that has never seen one.
 MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
-# WISE's scans repeat every second orbit, and so do their faults. A period there is no proof of variation.
+# A curve that could hide a variation this large, as great as any RR Lyrae star's in W1, proves no star constant.
+MAX_HIDDEN_AMPLITUDE_MAG = 0.5
+# WISE's scans repeat every second orbit, and so do their faults. Only a large wave there is the star's.
 _TWO_ORBITS_DAYS = (0.125, 0.137)
 
 
@@ -149,18 +154,26 @@ def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
     if measurement.system not in model.systems:
         return UNTRAINED_SURVEY
     least_sigma = MIN_VARIABILITY_SIGMA if "CST" in model.classes else MIN_VARIABILITY_SIGMA_UNAIDED
-    is_scan_pattern = (
+    is_two_orbits = (
         measurement.system.startswith(WISE)
         and _TWO_ORBITS_DAYS[0] < measurement["cycle_days"] < _TWO_ORBITS_DAYS[1]
     )
-    has_period = measurement.period_verdict != "none" and not is_scan_pattern
-    varies = has_period or measurement["variability_sigma"] >= least_sigma
+    varies = measurement["variability_sigma"] >= least_sigma
+    if is_two_orbits:
+        varies = varies and measurement["fit_amplitude_mag"] >= ALTERNATION_MAG
+    else:
+        varies = varies or measurement.period_verdict != "none"
     if code in model.periodic_classes and not varies:
         return NOT_VARIABLE
+    if code == "CST" and measurement["detectable_amplitude_mag"] > MAX_HIDDEN_AMPLITUDE_MAG:
+        return TOO_NOISY
     return UNPROVEN_ECLIPSE if code == "EA" and _may_be_bad_frames(measurement) else None
 
 
 def _may_be_bad_frames(measurement: Measurement) -> bool:
-    """WISE's smeared frames dim both bands as eclipses do. Only a sparse Algol is likely to lack a period."""
-    is_long = measurement.system.startswith(WISE) and "sparse" not in measurement.flags
-    return is_long and measurement.period_verdict == "none"
+    """WISE's smeared frames dim both bands as eclipses do.
+
+    Only a sparse Algol is likely to lack a period, and only the frames' scores can vouch for its dips.
+    """
+    is_credible = "sparse" in measurement.flags and "no_frame_scores" not in measurement.flags
+    return measurement.system.startswith(WISE) and measurement.period_verdict == "none" and not is_credible

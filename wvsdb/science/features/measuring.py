@@ -18,6 +18,7 @@ from wvsdb.science.features.sample import (
     quantiles,
 )
 from wvsdb.science.features.scatter import scatter_features
+from wvsdb.science.features.visits import visit_features
 from wvsdb.science.lightcurve.barycentre import JD_MINUS_MJD
 from wvsdb.science.lightcurve.curve import WISE, Band, PreparedCurve
 from wvsdb.science.lightcurve.saturation import correction_error_mag
@@ -27,6 +28,7 @@ from wvsdb.science.periods.solution import FoldedFit, PeriodSolution
 SPARSE_POINTS = 40
 _SECURITY = {"none": 0, "ambiguous": 1, "secure": 2}
 _FULL_VISIT_POINTS = 5
+_DETECTION_SIGMA = 10.0
 _MIN_FAP = 1e-300
 _EXTREMES = np.array([0.01, 0.99])
 _EXTREMES_SIGMA = 4.65  # the distance between those quantiles of Gaussian noise
@@ -70,6 +72,7 @@ def _period_features(solution: PeriodSolution) -> dict[str, float]:
         "period_log_fap": np.log10(np.maximum(solution.false_alarm_probability, _MIN_FAP)),
         "period_security": _SECURITY[solution.verdict],
         "eclipse_fit": solution.shape == "eclipsing",
+        "orbit_log_odds": solution.orbit_log_odds,
         "mode_ratio": 1.0 if math.isnan(solution.second_period) else periods[0] / periods[1],
         "gls_power": solution.gls_power,
     }
@@ -80,7 +83,7 @@ def _curve_features(
 ) -> dict[str, float]:
     sample = joint_sample(first, second, pairs)
     features = paper_features(first, second, pairs, solution.gls_period)
-    features |= scatter_features(first, second, pairs, sample)
+    features |= scatter_features(first, second, pairs, sample) | visit_features(first, second, pairs, sample)
     if solution.fit is not None and solution.fit.amplitude_mag > 0:
         features |= fit_features(solution.fit, solution.shape == "eclipsing")
         features |= fold_features(sample, solution.fit, features["cycle_days"])
@@ -88,6 +91,7 @@ def _curve_features(
         features["amplitude_mag"] = solution.fit.amplitude_mag
     else:
         features["amplitude_mag"] = _aperiodic_amplitude_mag(first, sample.visit)
+    features["detectable_amplitude_mag"] = _DETECTION_SIGMA * math.sqrt(8 / np.sum(sample.err**-2))
     if second is not None:
         colour_mag = median(first.mag) - median(second.mag)
         if pairs is not None:  # frame by frame, which holds even when the fainter band misses the minima

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wvsdb.science.arrays import Floats
 
 # Raise this with any change to the list or to a value. A changed formula also gets a new name.
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,7 @@ _CATALOGUE = (
     Feature("epoch_max_bjd", "d", "BJD (TDB) of the highest maximum of the fit."),
     Feature("minima_per_period", "", "Minima of the fit in one period: 1 or 2."),
     Feature("amplitude_mag", "mag", "Peak-to-peak amplitude in W1, or in another survey's first band."),
+    Feature("detectable_amplitude_mag", "mag", "Peak-to-peak size of a wave that would show at 10 sigma."),
     Feature("w1_mag", "mag", "Intensity mean of W1, corrected for saturation."),
     Feature("w1_err_mag", "mag", "Standard error of the mean W1."),
     Feature("w2_mag", "mag", "Intensity mean of W2, corrected for saturation."),
@@ -48,6 +49,7 @@ _PERIOD = (
     Feature("period_log_fap", "", "Log10 of the best period's false-alarm probability."),
     Feature("period_security", "", "The verdict as a number: 0 none, 1 ambiguous, 2 secure."),
     Feature("eclipse_fit", "", "1 if the period search preferred an eclipsing shape, else 0."),
+    Feature("orbit_log_odds", "", "Log odds of the best orbit against the best pulsation, at any period."),
     Feature("mode_ratio", "", "Shorter over longer period of a double-mode star; 1 with one mode."),
     Feature("gls_power", "", "Share of the variance that the Lomb-Scargle peak explains."),
 )
@@ -121,6 +123,12 @@ _SCATTER = (
     Feature("between_visit_share", "", "Share of the variance that lies between visits."),
     Feature("next_visit_correlation", "", "Correlation of each visit's mean with the next."),
     Feature("visit_skewness", "", "Skewness of the visits' means; negative for outbursts."),
+    Feature(
+        "visit_sigma", "", "Significance of changes in the visits' levels, but for a step at a long gap."
+    ),
+    Feature("visit_scatter_mag", "mag", "Standard deviation of those levels, less what noise would give."),
+    Feature("visit_roughness", "", "Half their mean squared step, over their variance."),
+    Feature("visit_alternation", "", "Their change over two visits, over that over one; low for a blend."),
 )
 
 _BANDS = (
@@ -131,6 +139,7 @@ _BANDS = (
         "shared_dip_sigma", "", "Dimming, in sigmas, that the faintest 2 % of frames show in both bands."
     ),
     Feature("band_step_correlation", "", "Correlation of the two bands' steps within visits."),
+    Feature("visit_band_correlation", "", "Correlation of the two bands' levels from visit to visit."),
 )
 
 _EXTENDED = _PERIOD + _SHAPE + _SCATTER + _BANDS

@@ -66,5 +66,6 @@ def warning_flags(rows: Records, kept: Mask) -> list[str]:
         "blended": is_blended(words),
         "poor_fit": rows["log_rchi2_1"][kept] > np.log(POOR_FIT_RCHI2) * LOG_RCHI2_SCALE,
         "mostly_cut": ~kept,
+        "no_frame_scores": words & (quality.QUAL_FRAME.mask | quality.QI_FACT_TENTHS.mask) == 0,
     }
     return [flag for flag, has_fault in faults.items() if 2 * np.count_nonzero(has_fault) > len(has_fault)]

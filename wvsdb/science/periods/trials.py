@@ -113,7 +113,9 @@ def _screened_starts(series: Series, aperiodic: Trial, waves: list[Trial], limit
     noise = white_noise(series.variance + (depth - believed) ** 2 / (left + 1e-300), float(left))
     scores = [screen_eclipses(series._replace(value=believed), noise, start) for start in starts]
     order = sorted(range(len(starts)), key=lambda j: -scores[j])
-    return [_levelled(starts[j], aperiodic, depth) for j in order if scores[j] > max(scores) - 2 * WITHIN_REACH]
+    return [
+        _levelled(starts[j], aperiodic, depth) for j in order if scores[j] > max(scores) - 2 * WITHIN_REACH
+    ]
 
 
 def _levelled(start: Floats, aperiodic: Trial, depth: Floats) -> Floats:

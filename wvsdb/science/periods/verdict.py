@@ -147,7 +147,8 @@ def weigh(
     best, mode = best_of(trials), None
     lead = _lead_over_noise(series, aperiodic, best, min_frequency)
     orbit, pulsation = (
-        max((t.log_evidence for t in trials if t.eclipsing == kind), default=math.nan) for kind in (True, False)
+        max((t.log_evidence for t in trials if t.eclipsing == kind), default=math.nan)
+        for kind in (True, False)
     )
     # Under the noise model a Bayes factor has a mean of 1, so it passes K at most once in K.
     false_alarm = math.exp(-max(lead, 0.0))
