@@ -56,3 +56,8 @@ def test_sql_errors_and_several_statements(run_wvsdb, database_url):
         run_wvsdb("sql", "--format", "csv", *url, input=script).stdout
         == "id,text\n2569127201351021166,100%\n"
     )
+
+
+def test_a_refusal_from_inside_the_server_is_one_line(run_wvsdb, database_url):
+    done = run_wvsdb("sql", "--url", database_url, "SELECT * FROM classify(7)", expect=1)
+    assert done.stderr == "Error: There is no source 7.\n"

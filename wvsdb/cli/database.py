@@ -31,6 +31,9 @@ def sql(
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Run SQL and print the rows of its last statement that has any."""
+    import psycopg
+
+    from wvsdb.errors import WvsdbError
     from wvsdb.store.connection import go_to_last_rows
     from wvsdb.workflows.database import open_database
 
@@ -45,7 +48,13 @@ def sql(
 
             tell(f"Wrote {write_query(conn, query, output, overwrite=overwrite):,} rows to {output}.")
             return
-        cursor = conn.execute(query)
+        try:
+            cursor = conn.execute(query)
+        except psycopg.Error as error:
+            # The rest of a science function's refusal is a traceback inside the server.
+            if refusal := (error.diag.message_primary or "").partition("plpy.Error: ")[2]:
+                raise WvsdbError(refusal) from error
+            raise
         if go_to_last_rows(cursor):
             print_rows([column.name for column in cursor.description or ()], cursor, output_format)
         else:
