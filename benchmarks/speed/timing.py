@@ -150,6 +150,7 @@ class Page:
 
 def _run(arguments, stdin, environment):
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    inherited["OPENBLAS_NUM_THREADS"] = "1"  # as the command line sets: more only slow these small matrices
     ended = subprocess.run(
         list(map(str, arguments)), input=stdin, capture_output=True, cwd=ROOT, env=inherited | environment
     )

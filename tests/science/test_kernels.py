@@ -151,15 +151,18 @@ ARRAYS = st.builds(
     st.sampled_from(["C", "F", "strided"]),
     st.booleans(),
 )
-SINGLES = ARRAYS | st.sampled_from([1, True, 1.0, None, np.float32(1), np.int32(1), np.uint64(1)])
+SINGLES = ARRAYS | st.sampled_from(
+    [1, True, 1.0, None, np.float32(1), np.int32(1), np.uint64(1), np.float64(1), np.int64(1), np.True_]
+)
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.lists(SINGLES | st.tuples(SINGLES, SINGLES) | st.builds(Pair, SINGLES, SINGLES), min_size=30))
-def test_values_share_machine_code_only_if_numba_gives_them_one_type(values):
+def test_values_share_machine_code_if_and_only_if_numba_gives_them_one_type(values):
     numba_types = {}
     for value in values:
         assert numba_types.setdefault(_types((value,)), numba.typeof(value)) == numba.typeof(value)
+    assert len(set(numba_types.values())) == len(numba_types)
 
 
 @pytest.mark.parametrize("value", [2**63, [1.0], "text", np.ma.zeros(2)])

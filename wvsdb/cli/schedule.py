@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from wvsdb.cli import options
+from wvsdb.cli.app import make_app
 from wvsdb.cli.output import Format, print_rows, tell
 from wvsdb.errors import InputError
 
@@ -20,7 +21,6 @@ Name = Annotated[str, typer.Argument(help="The schedule's name.")]
 
 @app.command(context_settings={"allow_interspersed_args": False})
 def add(
-    context: typer.Context,
     name: Name,
     cron: Annotated[
         str, typer.Argument(help="Five cron fields in UTC, quoted; or @hourly, @daily, @weekly, @monthly.")
@@ -37,7 +37,7 @@ def add(
     from wvsdb.workflows.database import open_database
     from wvsdb.workflows.schedule import add_schedule
 
-    words = _checked(context, command, cron)
+    words = _checked(command, cron)
     with open_database(url) as conn:
         first_run_at = add_schedule(conn, name, cron, words)
     tell(
@@ -77,7 +77,7 @@ def remove(name: Name, url: options.Url = None) -> None:
     tell(f"Removed {name}.")
 
 
-def _checked(context: typer.Context, words: list[str], cron: str) -> list[str]:
+def _checked(words: list[str], cron: str) -> list[str]:
     """The command as it is stored. Its arguments are parsed now, so that a slip does not wait for the night."""
     words = words[1:] if words[0] == "wvsdb" else words
     path = next((each.split() for each in SCHEDULABLE if words[: len(each.split())] == each.split()), None)
@@ -87,7 +87,7 @@ def _checked(context: typer.Context, words: list[str], cron: str) -> list[str]:
         raise InputError(
             "A scheduled command uses its worker's database. Put --url before the schedule's name."
         )
-    command: Any = context.find_root().command
+    command: Any = typer.main.get_command(make_app(path[0]))
     for word in path:
         command = command.commands[word]
     given = command.make_context(f"wvsdb {' '.join(path)}", words[len(path) :]).params

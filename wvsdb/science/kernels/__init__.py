@@ -23,7 +23,8 @@ _C_ORDER, _F_ORDER, _WRITEABLE = 0x1, 0x2, 0x400  # numpy's flags
 _FLAGS = _C_ORDER | _F_ORDER | _WRITEABLE
 # To numba, an array that is in both orders is in C's.
 _LAYOUTS = [flags & ~_F_ORDER if flags & _C_ORDER else flags for flags in range(_FLAGS + 1)]
-_SCALARS = frozenset({bool, float, type(None), np.bool_, np.float32, np.float64, np.int64})
+# And it takes Python's numbers for numpy's.
+_SCALARS: dict[type, type] = {bool: bool, np.bool_: bool, float: float, np.float64: float, np.int64: int}
 _LOADING = threading.RLock()
 
 
@@ -98,9 +99,7 @@ def _types(values: tuple[Any, ...]) -> object:
         [
             (value.dtype, value.ndim, _LAYOUTS[value.flags.num & _FLAGS])
             if (kind := type(value)) is np.ndarray
-            else kind
-            if kind in _SCALARS
-            else _other_type(value)
+            else _SCALARS.get(kind) or _other_type(value)
             for value in values
         ]
     )
@@ -111,7 +110,7 @@ def _other_type(value: Any) -> object:
         return type(value), _types(value)
     if type(value) is int and -(2**63) <= value < 2**63:
         return int
-    if isinstance(value, np.number):
+    if value is None or isinstance(value, np.number):
         return type(value)
     if isinstance(value, np.ndarray) and not hasattr(value, "mask"):  # such as an array mapped from a file
         return type(value), _types((np.asarray(value),))
