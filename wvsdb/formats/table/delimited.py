@@ -23,7 +23,9 @@ _DELIMITERS = "\t;,| "
 _MAX_TITLE_LINES = 100
 _NUMBER = re.compile(r"[-+]?[\d.,:]*\d\.?([eE][-+]?\d+)?")
 _RULE = re.compile(r"[\s,;|+]*[-=]{3}[-=\s,;|+]*")
-_UNIT = re.compile(r"(?i)|-+|[(\[].*[)\]]|deg(rees?)?|mag|d|days?|h|hours?|rad|arcsec|m?jd|[hd]:m:s")
+_UNIT = re.compile(
+    r"(?i)|-+|[(\[].*[)\]]|deg(rees?)?|mag|d|days?|h|hours?|min|s|rad|arc(min|sec)|m?jd|[hd]:m:s"
+)
 _FILLER = ' \t,;|"'
 
 Line = tuple[str, int, int]  # text, offset of its start, offset of the next line

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from wvsdb.errors import InputError
+from wvsdb.formats.table import mrt
 from wvsdb.formats.table.delimited import open_delimited, open_ecsv
 from wvsdb.formats.table.fits import open_fits
 from wvsdb.formats.table.ipac import open_ipac
@@ -41,6 +42,8 @@ def open_table(path: str | os.PathLike[str]) -> Table:
             raise InputError(f"{path}: {cause}")
         if start.startswith(b"<"):
             return open_votable(path)
+        if mrt.SIGNATURE in start:
+            return mrt.open_mrt(path)
         if start.startswith(b"# %ECSV"):
             table = open_ecsv(path, head)
         else:

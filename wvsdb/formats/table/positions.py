@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,15 +19,20 @@ _SEXAGESIMAL = re.compile(
     rf"(?: ?[{_MINUTES}: ] *([0-9]{{1,2}}(?:\.[0-9]*)?) ?[{_SECONDS}]*| ?[{_MINUTES}])?"
 )
 _DECIMAL = re.compile(r"([-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?) ?(?:°|d|deg)?")
+_MINUS_SIGNS = ("-", "\N{MINUS SIGN}", "\N{EN DASH}")
 _IN_RADIANS = ("rarad", "decrad", "derad", "declrad")
 _HOURS = ("h", "hr", "hrs", "hour", "hours", "hourangle")
 # A spreadsheet saves 12:30:00 as the fraction of a day.
 _NOT_DECIMAL_DEGREES = ("mas", "arcsec", "arcmin", "h:m:s", "hms", "hh:mm:ss", "d:m:s", "dms", "dd:mm:ss")
 
 
-class PositionColumns(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class PositionColumns:
     ra: Column
     dec: Column  # the same column, where one holds both
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter((self.ra, self.dec))
 
     def degrees(self, chunk: Chunk) -> tuple[Floats, Floats]:
         """RA and Dec as written, in degrees, NaN where missing. See `is_impossible`."""
@@ -48,12 +54,45 @@ class PositionColumns(NamedTuple):
         return ra % 360, dec
 
 
+@dataclass(frozen=True, slots=True)
+class _SplitPosition(PositionColumns):
+    """CDS's RAh RAm RAs DE- DEd DEm DEs. `ra` holds the hours, and `dec` the degrees."""
+
+    ra_parts: tuple[Column, ...]
+    dec_parts: tuple[Column, ...]
+    sign: Column | None
+
+    def __iter__(self) -> Iterator[Column]:
+        return filter(None, (*self.ra_parts, *self.dec_parts, self.sign))
+
+    def degrees(self, chunk: Chunk) -> tuple[Floats, Floats]:
+        hours, degrees = _joined(chunk, self.ra_parts), _joined(chunk, self.dec_parts)
+        if (bad := np.signbit(hours) & ~np.isnan(hours) | (hours > 24)).any():
+            raise chunk.error(int(bad.argmax()), self.ra, "hours of RA run from 0 to 23.")
+        if self.sign:
+            return 15 * hours, np.where(_is_minus(chunk, self.sign), -np.abs(degrees), degrees)
+        # Spreadsheets and columns of integers turn -00 into 0.
+        for row in np.flatnonzero((degrees > 0) & (degrees < 1)).tolist():
+            if chunk.text(self.dec, numeric=True)[row].as_py() in ("0", "0.0"):
+                message = "0 may have lost a minus sign. Write +00 or -00, or add a column DE- of signs."
+                raise chunk.error(row, self.dec, message)
+        return 15 * hours, degrees
+
+
 def find_position(table: Table) -> PositionColumns | None:
+    ra_parts, dec_parts = (
+        tuple(filter(None, (table.find(*role) for role in parts)))
+        for parts in (roles.RA_PARTS, roles.DEC_PARTS)
+    )
     ra, dec = table.find(*roles.RA), table.find(*roles.DEC)
+    if dec and dec_parts and dec.name.endswith(("-", "_")):  # the sign, DE-
+        dec = table.find(*(key for key in roles.DEC if key != dec.key))
     if ra and dec:
         if "1950" in ra.unit:
             raise table.error(f"column {ra.name!r} is for B1950. Convert the positions to J2000.")
         return PositionColumns(ra, dec)
+    if len(ra_parts) == len(dec_parts) == 3:
+        return _SplitPosition(ra_parts[0], dec_parts[0], ra_parts, dec_parts, table.find(*roles.DEC_SIGN))
     both = table.find(*roles.COORDINATES)
     return PositionColumns(both, both) if both else None
 
@@ -61,6 +100,8 @@ def find_position(table: Table) -> PositionColumns | None:
 def require_position(table: Table) -> PositionColumns:
     if position := find_position(table):
         return position
+    if table.has(*roles.RA_PARTS[0]):
+        raise table.error("a position in parts needs all of RAh, RAm, RAs, DEd, DEm and DEs. Add the others.")
     if table.has(*roles.RA):
         raise table.lacks("declination", "dec, dec_deg or DEJ2000")
     raise table.lacks("right ascension", "ra, ra_deg or RAJ2000")
@@ -112,6 +153,32 @@ def _parsed(chunk: Chunk, column: Column, texts: list[str | None], *, is_ra: boo
             example = "187.5 or 12:30:00.0" if is_ra else "-45.5 or -45:30:00"
             raise chunk.error(row, column, f"{str(text)[:60]!r} is not an angle. Write {example}.") from None
     return np.array(degrees)
+
+
+def _joined(chunk: Chunk, columns: tuple[Column, ...]) -> Floats:
+    """Hours or degrees, minutes and seconds as one number, with the sign of the first."""
+    whole, minutes, seconds = parts = np.array([chunk.numbers(column) for column in columns])
+    bad = np.isnan(parts) & ~np.isnan(parts).all(axis=0)
+    bad[0] |= np.isinf(whole) | (whole > np.floor(whole))
+    bad[1:] |= (parts[1:] < 0) | (parts[1:] > 60)
+    if bad.any():
+        row, part = np.argwhere(bad.T)[0].tolist()
+        message = "the part is missing or out of range. Give a whole number, then two from 0 to 60."
+        raise chunk.error(row, columns[part], message)
+    joined: Floats = np.copysign(np.abs(whole) + minutes / 60 + seconds / 3600, whole)
+    return joined
+
+
+def _is_minus(chunk: Chunk, column: Column) -> Mask:
+    # Not `chunk.texts`, to which a dash is a missing value.
+    cells = chunk.arrays[column].to_pylist()
+    signs = [
+        (c.decode(errors="replace") if isinstance(c, bytes) else str(c or "")).strip(" '") for c in cells
+    ]
+    for row, sign in enumerate(signs):
+        if sign not in ("", "+", *_MINUS_SIGNS):
+            raise chunk.error(row, column, f"{sign[:60]!r} is not a sign. Write + or -.")
+    return np.isin(signs, _MINUS_SIGNS)
 
 
 def _halves(text: str | None) -> tuple[str | None, str | None]:

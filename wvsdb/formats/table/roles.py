@@ -54,6 +54,9 @@ ID_OR_NAME = (*ID, *NAME, "source")
 RA = (*_coordinate("ra", "rightascension"), "ra1", "coordra", "skycoordra", "ramean", "meanra", "alpha")
 DEC = (*_coordinate("dec", "de", "decl", "declination"), "dec1", "coorddec", "skycoorddec", "decmean")
 DEC += ("meandec", "delta")
+RA_PARTS = (_role("rah"), _role("ram"), _role("ras"))
+DEC_PARTS = (_role("ded decd"), _role("dem decm"), _role("des decs"))
+DEC_SIGN = _role("design decsign de dec")  # CDS's DE- has the key of a declination
 COORDINATES = _role("coordinates coords coord position radec j2000")
 
 MJD = _role("mjd mjdobs obsmjd mjdutc mjdmid midmjd timemjd modifiedjuliandate mjddays")
@@ -89,4 +92,4 @@ PERIOD = (*_role("perioddays period periodd per p pf rper p1o"), *PERIOD_UNITS)
 # What marks a line of a text file as its header.
 KNOWN = frozenset(
     (*ID_OR_NAME, *RA, *DEC, *COORDINATES, *TIME, *MAG, *MAG_ERR, *BAND, *SURVEY, *TYPE, *PERIOD)
-) | {"w1mpro", "w2mpro", "w1mproep", "w1sigmpro", "w1mag", "w1", "w2", "flux", "gcvs"}
+) | {"w1mpro", "w2mpro", "w1mproep", "w1sigmpro", "w1mag", "w1", "w2", "flux", "gcvs", "rah", "ded", "decd"}
