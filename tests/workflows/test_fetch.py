@@ -15,7 +15,7 @@ from astropy.table import Table
 from tests.archives.irsa_stand_in import ERROR_REPLY, WEB_PAGE, irsa_stand_in
 from tests.support import ARCSEC, load, records, rows, save, wise_rows
 from wvsdb.archives import irsa as irsa_client
-from wvsdb.archives.tap import Patience
+from wvsdb.archives.tap import Patience, poll_pause_s
 from wvsdb.errors import InputError
 from wvsdb.workflows import fetch as fetching
 from wvsdb.workflows import fetch_targets
@@ -129,6 +129,13 @@ def test_each_target_comes_back_under_its_own_id(conn, irsa, tmp_path):
     assert sorted(tuple(row.values()) for row in stored) == sorted(map(tuple, reports))
 
 
+def test_a_line_of_spaces_in_a_list_of_names_is_no_target(conn, irsa, tmp_path):
+    irsa.names |= {"SW And": (5.9, 29.4), "RR Lyr": (291.4, 42.8)}
+    (path := tmp_path / "names.csv").write_text("name\nSW And\n   \nRR Lyr\n")
+    listed = fetch_targets.listed_targets(conn, path, 3.0, irsa.resolver_url, HASTY)
+    assert [(each.target_id, each.ra) for each in listed.targets] == [("SW And", 5.9), ("RR Lyr", 291.4)]
+
+
 def test_a_corrected_position_takes_its_id_to_the_right_star(conn, irsa, tmp_path):
     for ra in (15.0, 30.0, 45.0):
         add_star(irsa, ra, 0.0)
@@ -239,6 +246,15 @@ def test_a_job_that_never_ends_is_given_up(conn, irsa):
     (report,) = run(conn, irsa, add_row_of_stars(irsa, 1), Patience(0, 0.005, job_timeout_s=0.2))
     assert "its job was still" in report.note
     assert irsa.deleted == {0}
+
+
+def test_polls_start_soon_and_grow_rare():
+    times_s = [0.0]
+    while times_s[-1] < 600:
+        times_s.append(times_s[-1] + poll_pause_s(times_s[-1], Patience().backoff_s))
+    assert times_s[1] < 0.05
+    assert (np.diff(times_s, 2) > -1e-9).all()
+    assert (np.searchsorted(times_s, [1, 60, 600]) <= [8, 25, 61]).all()
 
 
 def test_a_cone_gives_every_source_in_it_whole(conn, irsa):

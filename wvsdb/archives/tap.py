@@ -128,7 +128,7 @@ class TapClient:
                 raise QueryError(f"its job was still {phase} after {waited_s:.0f} s.")
             if phase in ("PENDING", "HELD"):
                 job.run()
-            self._pause(min(self.patience.backoff_s / 5 + waited_s / 4, _LONGEST_POLL_S))
+            self._pause(poll_pause_s(waited_s, self.patience.backoff_s))
 
     def _retrying(self, action: Callable[[], Result]) -> Result:
         n_failures = 0
@@ -145,6 +145,11 @@ class TapClient:
     def _pause(self, seconds: float) -> None:
         if self.stop.wait(seconds):
             raise InterruptedError
+
+
+def poll_pause_s(waited_s: float, backoff_s: float) -> float:
+    """Pauses double at first, so that a quick job is soon seen to end, and then grow by a quarter."""
+    return min(backoff_s / 100 + waited_s, backoff_s / 5 + waited_s / 4, _LONGEST_POLL_S)
 
 
 def sweep_folder(folder: Path) -> None:

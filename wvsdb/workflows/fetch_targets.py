@@ -87,8 +87,16 @@ def listed_targets(
             refuse_too_many(table, chunk)
             ids += chunk.ids(id_column)
             names += chunk.texts(name_column) if name_column else [None] * chunk.n_rows
-    if id_column and not (find_position(table) or table.has(*roles.RA, *roles.DEC)):
-        places = [(given or str(row), math.nan, math.nan) for row, given in enumerate(ids, 1)]
+    if table.has_header and not (
+        find_position(table) or table.has(*roles.RA, *roles.DEC, *roles.RA_PARTS[0])
+    ):
+        if not id_column:
+            raise table.error(
+                "it has no positions or names. Start it with a line such as `ra,dec` or `name`."
+            )
+        rows = [row for row, given in enumerate(ids) if given or names[row]]
+        places = [(ids[row] or str(row + 1), math.nan, math.nan) for row in rows]
+        names = [names[row] for row in rows]
     else:
         listed = read_positions(path)
         places = list(zip(listed.ids, listed.ra.tolist(), listed.dec.tolist(), strict=True))
