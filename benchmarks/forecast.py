@@ -1,6 +1,6 @@
 """Forecast errors, periods and false alarms.
 
-python -m benchmarks.forecast [periods] [backtests] [wise] [simulated] [timing]
+python -m benchmarks.forecast [periods] [backtests] [wise] [simulated] [leads] [timing]
 """
 
 import math
@@ -36,6 +36,7 @@ CURVES = {
 }
 N_THINNINGS = 3
 N_RED_NOISES = 20  # of each kind
+N_LEADS = 100
 N_PERIODIC = 10
 FIRST_SEED = 1000  # the methods were chosen on lower seeds
 
@@ -137,6 +138,16 @@ def simulated():
         print(f"; none for {np.isnan(ratios).sum()}")
 
 
+def leads():
+    """A peak that leads the first surrogates threefold ends the search, so noise must seldom have one."""
+    print("Simulated aperiodic curves: the highest peak over the highest of 19 surrogates")
+    for kind in dense_curves.RED_NOISES:
+        curves = (dense_curves.red_noise(kind, FIRST_SEED + i) for i in range(N_LEADS))
+        found = (importance_periodogram(checked_samples(*curve), 19) for curve in curves)
+        ratios = np.array([np.max(each.importance / each.threshold) for each in found])
+        print(f"  {kind:18}over 3 for {np.sum(ratios > 3)} of {N_LEADS}; at most {ratios.max():.2f}")
+
+
 def timing_errors(kind, seeds):
     """Errors, in stated sigmas, of an event two years after a simulated WISE curve whose period drifts."""
     errors = []
@@ -167,7 +178,7 @@ def timing():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (periods, backtests, wise, simulated, timing)}
+    parts = {part.__name__: part for part in (periods, backtests, wise, simulated, leads, timing)}
     with threadpool_limits(1):
         for part in sys.argv[1:] or parts:
             parts[part]()

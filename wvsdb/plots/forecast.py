@@ -153,7 +153,7 @@ def _draw_periodograms(panels: dict[str, Axes], result: Forecast, periodogram: P
     lags = periodogram.lag_days
     panels["importance"].plot(lags, periodogram.importance, color=_FORECAST)
     panels["importance"].plot(
-        lags, periodogram.threshold, color=_ASIDE, linewidth=0.8, label="red noise, 2 %"
+        lags, periodogram.threshold, color=_ASIDE, linewidth=0.8, label="red noise, at most 2 %"
     )
     panels["importance"].legend(fontsize=8, loc="upper left")
     panels["lomb_scargle"].plot(*lomb_scargle(result.history, lags[0], lags[-1]), color=_DATA, linewidth=0.7)

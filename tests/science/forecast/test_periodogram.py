@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.dense_curves import PERIODIC, RED_NOISES, periodic, red_noise
+from wvsdb.science.forecast import periodogram
 from wvsdb.science.forecast.periodogram import importance_periodogram
 from wvsdb.science.forecast.rednoise import red_noise_like, variogram
 from wvsdb.science.forecast.windowed import checked_samples
@@ -51,3 +52,16 @@ def test_surrogates_have_the_gaps_and_the_variogram_of_red_noise():
     assert (np.isnan(surrogates) == np.isnan(value)).all()
     mean = np.mean([variogram(each, 40) for each in surrogates], axis=0)
     np.testing.assert_allclose(mean[1:], variogram(value, 40)[1:], rtol=0.15)  # the data's own sampling error
+
+
+@pytest.mark.parametrize(("amplitude", "stops_early"), [(3.0, True), (0.2, False), (0.0, False)])
+def test_only_a_clear_peak_spares_the_other_surrogates(monkeypatch, amplitude, stops_early):
+    time = np.arange(450.0)
+    flux = amplitude * np.sin(2 * np.pi * time / 17) + np.random.default_rng(0).standard_normal(len(time))
+    samples = checked_samples(time, flux)
+    found = importance_periodogram(samples)
+    monkeypatch.setattr(periodogram, "_CLEAR_LEAD", np.inf)
+    whole = importance_periodogram(samples)
+    np.testing.assert_equal(found.period_days, whole.period_days)
+    assert found.false_alarm_probability == whole.false_alarm_probability
+    assert np.array_equal(found.threshold, whole.threshold) != stops_early

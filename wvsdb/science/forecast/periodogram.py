@@ -8,12 +8,12 @@ half a period earlier is just as telling but has the opposite sense.
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from wvsdb.science.arrays import Floats, Mask
+from wvsdb.science.arrays import Floats
 from wvsdb.science.forecast.grid import Samples, binned, cadence_days, running_mean
 from wvsdb.science.forecast.mismatch import Mismatch, tamed
 from wvsdb.science.forecast.rednoise import red_noise_like
@@ -21,6 +21,9 @@ from wvsdb.science.forecast.trees import Recipe, encode, grow
 
 MAX_FALSE_ALARM = 0.02
 N_SURROGATES = 99
+# Red noise tops 19 of its kind one time in 20, and threefold far less than one time in 100. So a peak
+# with that lead has the least false-alarm probability that all the surrogates could give it.
+_FIRST_SURROGATES, _CLEAR_LEAD = 19, 3.0
 _HORIZONS = (1, 4, 8, 13, 20, 30)
 _N_LAGS = 56
 _END_LAGS = 2
@@ -42,7 +45,7 @@ _RECIPE = Recipe(
 class Periodogram:
     lag_days: Floats
     importance: Floats  # a share of the variance, summed over nearby lags
-    threshold: Floats  # red noise passes it at some lag with the probability MAX_FALSE_ALARM
+    threshold: Floats  # red noise passes it at some lag with a probability of at most MAX_FALSE_ALARM
     autocorrelation: Callable[[Floats], Floats]  # at any lags in days
     period_days: float  # NaN unless a peak passes the threshold
     candidate_days: float  # the period, or else the peak that comes nearest to being one
@@ -55,29 +58,41 @@ def importance_periodogram(samples: Samples, n_surrogates: int = N_SURROGATES) -
     lag_days = cadence * np.exp(
         np.arange(math.log(_SHORTEST_LAG), math.log(longest / _MIN_CYCLES / cadence), 1 / _LAGS_AN_E_FOLD)
     )
+    mismatch = Mismatch.of(samples, cadence, lag_days)
+    endless = _data_then_surrogates(samples, cadence, lag_days)
+    curves: list[Floats] = []
+    for n in (_FIRST_SURROGATES, n_surrogates):
+        curves += itertools.islice(endless, n + 1 - len(curves))
+        usual = _usual_importance(np.array(curves))
+        scores = np.array(curves) / usual
+        highest = np.sort(scores[1:].max(axis=1))
+        limit = highest[-max(1, int(MAX_FALSE_ALARM * (n + 1)))]
+        candidate, score = _best_peak(lag_days, curves[0], scores[0], limit, mismatch)
+        false_alarm = float(1 + n - np.searchsorted(highest, score)) / (n + 1)
+        if n < n_surrogates and score > _CLEAR_LEAD * limit:
+            limit, false_alarm = _CLEAR_LEAD * limit, 1 / (n_surrogates + 1)
+            break
+    period = candidate if score > limit else math.nan
+    return Periodogram(
+        lag_days, curves[0], limit * usual, mismatch.autocorrelation, period, candidate, false_alarm
+    )
+
+
+def _data_then_surrogates(samples: Samples, cadence: float, lag_days: Floats) -> Iterator[Floats]:
+    """The importance at each lag: of the data, and then of endless red noise like it."""
     coarseness = np.maximum(np.ceil(np.log(lag_days / cadence / _LONGEST_LAG) / math.log(_COARSENING)), 0)
-    curves = np.zeros((n_surrogates + 1, len(lag_days)))
-    rng = np.random.default_rng(0)
+    rng, scales = np.random.default_rng(0), []
     for power in np.unique(coarseness):
         bin_days, part = cadence * _COARSENING**power, coarseness == power
         value = tamed(binned(samples, bin_days, cadence, _REACH).value[-_MAX_BINS:])
         if np.count_nonzero(~np.isnan(value)) >= _MIN_ROWS and np.nanstd(value) > 0:
-            noise = itertools.islice(red_noise_like(value, min(_REACH, len(value) // 2), rng), n_surrogates)
-            by_lag = [_importance(each, seed) for seed, each in enumerate((value, *noise))]
-            curves[:, part] = by_lag @ _smoother(lag_days[part] / bin_days)
-
-    mismatch = Mismatch.of(samples, cadence, lag_days)
-    usual = _usual_importance(curves)
-    scores = curves / usual
-    highest = np.sort(scores[1:].max(axis=1))
-    false_alarms = (1 + n_surrogates - np.searchsorted(highest, scores[0])) / (n_surrogates + 1)
-    limit = highest[-max(1, int(MAX_FALSE_ALARM * (n_surrogates + 1)))]
-    period, candidate, false_alarm = _adopt(
-        lag_days, curves[0], scores[0], scores[0] > limit, false_alarms, mismatch
-    )
-    return Periodogram(
-        lag_days, curves[0], limit * usual, mismatch.autocorrelation, period, candidate, false_alarm
-    )
+            series = itertools.chain([value], red_noise_like(value, min(_REACH, len(value) // 2), rng))
+            scales.append((part, series, _smoother(lag_days[part] / bin_days)))
+    for seed in itertools.count():
+        curve = np.zeros(len(lag_days))
+        for part, series, smoother in scales:
+            curve[part] = _importance(next(series), seed) @ smoother
+        yield curve
 
 
 def _days_of_a_long_gap(samples: Samples) -> float:
@@ -119,23 +134,17 @@ def _usual_importance(curves: Floats) -> Floats:
     return usual
 
 
-def _adopt(
-    lag_days: Floats,
-    importance: Floats,
-    scores: Floats,
-    passes: Mask,
-    false_alarms: Floats,
-    mismatch: Mismatch,
-) -> tuple[float, float, float]:
-    """The period, the best candidate and its false-alarm probability."""
+def _best_peak(
+    lag_days: Floats, importance: Floats, scores: Floats, limit: float, mismatch: Mismatch
+) -> tuple[float, float]:
+    """The period that the peaks above the limit give, or else the highest peak's lag; and that peak's score."""
     padded = np.pad(scores, 1, constant_values=-np.inf)
     peaks = np.flatnonzero((scores >= padded[:-2]) & (scores > padded[2:]) & (importance > 0))
     dips = {peak: dip for peak in peaks.tolist() if (dip := mismatch.dip_near(lag_days[peak]))}
     if not dips:
-        return math.nan, math.nan, 1.0
-    if significant := [peak for peak in dips if passes[peak]]:
+        return math.nan, 0.0
+    if significant := [peak for peak in dips if scores[peak] > limit]:
         best = max(significant, key=lambda peak: (dips[peak].merit, scores[peak]))
-        period = mismatch.fundamental(dips[best]).lag_days
-        return period, period, float(false_alarms[best])
+        return mismatch.fundamental(dips[best]).lag_days, scores[best]
     best = max(dips, key=lambda peak: scores[peak])
-    return math.nan, dips[best].lag_days, float(false_alarms[best])
+    return dips[best].lag_days, scores[best]
