@@ -52,21 +52,52 @@ return next(stored.find_period([source_id], *args[1:]))
 $$;
 COMMENT ON FUNCTION wvsdb.find_period(bigint, float8, float8) IS 'The same for one source.';
 
-CREATE OR REPLACE FUNCTION wvsdb.light_curve(source_id bigint)
-RETURNS TABLE (band text, bjd float8, mag float8, err_mag float8)
+-- Points leave PL/Python as arrays, which takes a fraction of the time that rows do.
+CREATE OR REPLACE FUNCTION wvsdb.point_arrays(
+    source_id bigint, OUT band text[], OUT bjd float8[], OUT mag float8[], OUT err_mag float8[])
 LANGUAGE plpython3u STABLE COST 10000 SET search_path FROM CURRENT AS $$
 from wvsdb.plpython import stored
-return stored.light_curve(source_id)
+return stored.points(source_id)
 $$;
+
+CREATE OR REPLACE FUNCTION wvsdb.folded_arrays(
+    source_id bigint, period_days float8, epoch_bjd float8,
+    OUT band text[], OUT bjd float8[], OUT mag float8[], OUT err_mag float8[], OUT phase float8[])
+LANGUAGE plpython3u STABLE COST 10000 SET search_path FROM CURRENT AS $$
+from wvsdb.plpython import stored
+return stored.folded_points(*args)
+$$;
+
+CREATE OR REPLACE FUNCTION wvsdb.fitted_mags(source_id bigint) RETURNS float8[]
+LANGUAGE plpython3u STABLE COST 100000 SET search_path FROM CURRENT AS $$
+from wvsdb.plpython import stored
+return stored.fitted_mags(source_id)
+$$;
+
+CREATE OR REPLACE FUNCTION wvsdb.light_curve(source_id bigint)
+RETURNS TABLE (band text, bjd float8, mag float8, err_mag float8)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT unnest(p.band), unnest(p.bjd), unnest(p.mag), unnest(p.err_mag) FROM wvsdb.point_arrays(source_id) AS p;
+END;
 COMMENT ON FUNCTION wvsdb.light_curve IS
     'The points that analysis sees: cut, barycentred and corrected for saturation.';
 
+-- This is inlined, and the planner drops a subquery's unused column: only a query that uses fit_mag runs the period
+-- search. OFFSET 0 keeps that to one search a star.
 CREATE OR REPLACE FUNCTION wvsdb.fold(source_id bigint, period_days float8 DEFAULT NULL, epoch_bjd float8 DEFAULT NULL)
 RETURNS TABLE (band text, phase float8, mag float8, err_mag float8, fit_mag float8, bjd float8)
-LANGUAGE plpython3u STABLE COST 10000 SET search_path FROM CURRENT AS $$
-from wvsdb.plpython import stored
-return stored.fold(*args)
-$$;
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT p.band, p.phase, p.mag, p.err_mag, star.fit_mag[p.place], p.bjd
+    FROM (
+        SELECT arrays.*, wvsdb.fitted_mags(source_id) AS fit_mag
+        FROM wvsdb.folded_arrays(source_id, period_days, epoch_bjd) AS arrays OFFSET 0) AS star,
+        LATERAL (
+            SELECT unnest(star.band), unnest(star.phase), unnest(star.mag), unnest(star.err_mag), unnest(star.bjd),
+                generate_series(1, cardinality(star.bjd))) AS p (band, phase, mag, err_mag, bjd, place)
+    ORDER BY p.band COLLATE "C", p.phase, p.place;
+END;
 COMMENT ON FUNCTION wvsdb.fold IS
     'The same points by phase, 0 to 1, at the catalogue''s period and epoch or at those given.';
 

@@ -70,6 +70,9 @@ GRANT EXECUTE ON ROUTINE
     wvsdb.checked_targets, wvsdb.array_targets, wvsdb.table_targets
 TO wvsdb_reader;
 
+-- The parts of `light_curve` and `fold`.
+GRANT EXECUTE ON ROUTINE wvsdb.point_arrays, wvsdb.folded_arrays, wvsdb.fitted_mags TO wvsdb_reader;
+
 -- The parts of `release_diff`.
 GRANT EXECUTE ON ROUTINE wvsdb.period_moved, wvsdb.decisive_input TO wvsdb_reader;
 

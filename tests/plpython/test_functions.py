@@ -100,6 +100,30 @@ def test_fold_follows_the_catalogue_or_the_caller(classified):
         assert np.std(mag - fit_mag) < 0.8 * np.std(mag)
 
 
+def test_fold_searches_once_for_the_fit_and_only_if_it_is_used(classified):
+    def searches(columns):
+        with classified.transaction():
+            classified.execute("SET LOCAL track_functions = 'all'")
+            calls = "SELECT coalesce(pg_stat_get_xact_function_calls('wvsdb.fitted_mags'::regproc), 0)"
+            before = scalar(classified, calls)
+            query = f"SELECT {columns} FROM generate_series(1, 3) AS id, wvsdb.fold(id, 0.5)"
+            assert len(rows(classified, query)) > 300
+            return scalar(classified, calls) - before
+
+    assert (searches("phase, mag"), searches("mag - fit_mag, fit_mag")) == (0, 3)
+
+
+def test_fold_is_the_same_before_and_after_a_star_is_measured(conn, simulated_field):
+    load(conn, simulated_field.photometry_files[-1])
+    query = "SELECT f.* FROM generate_series(1, 8) AS id, wvsdb.fold(id, 0.5, 2457000) AS f"
+    before = rows(conn, query)
+    own_epoch = "SELECT f.* FROM generate_series(1, 8) AS id, wvsdb.fold(id, 0.5) AS f"
+    phases = [row[1] for row in rows(conn, own_epoch)]
+    run_worker(conn, until_idle=True)
+    assert rows(conn, query) == before
+    assert [row[1] for row in rows(conn, own_epoch)] == pytest.approx(phases, abs=1e-7)
+
+
 def test_times_that_are_not_dates_stay_on_the_files_axis(conn, tmp_path):
     days = 300 + np.sort(np.random.default_rng(1).uniform(0, 60, 150))
     mag = 15 - 0.3 * np.cos(2 * np.pi * days / 2.3456)

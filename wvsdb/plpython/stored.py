@@ -1,8 +1,6 @@
 """Science on stored sources."""
 
-import itertools
 import math
-import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -76,38 +74,48 @@ def find_period(source_ids: Sequence[int], min_period_days: float, max_period_da
 
 
 @entry_point
-def light_curve(source_id: int) -> list[tuple[Any, ...]]:
-    curve = _prepared(_current_id(source_id))
-    return [
-        point
-        for band in _bands(curve)
-        for point in _points(band, band.time + curve.zero_jd, band.mag, band.err)
-    ]
+def points(source_id: int) -> tuple[list[Any], ...]:
+    return _as_lists(_prepared(_current_id(source_id)))
 
 
 @entry_point
-def fold(source_id: int, period_days: float | None, epoch_bjd: float | None) -> list[tuple[Any, ...]]:
+def folded_points(
+    source_id: int, period_days: float | None, epoch_bjd: float | None
+) -> tuple[list[Any], ...]:
     source_id = _current_id(source_id)
     curve = _prepared(source_id)
-    with interruptible(len(curve.first.time)):
-        found = solve_periods(curve)
     [(listed_period, listed_epoch)] = fetch(
         "SELECT period_days, epoch_bjd FROM wvsdb.catalog WHERE source_id = $1::bigint", [source_id]
     )
-    period = _first_known(period_days, listed_period, or_none(found.period))
+    period, epoch = _first_known(period_days, listed_period), _first_known(epoch_bjd, listed_epoch)
+    if None in (period, epoch):
+        found = _measurements([source_id])[0].measurement
+        period = _first_known(period, None if found.period_verdict == "none" else found["period_days"])
+        epoch = _first_known(epoch, or_none(found["epoch_bjd"]), curve.zero_jd)
     if period is None:
         raise InputError(f"Source {source_id} has no period. Give period_days, or use wvsdb.light_curve.")
-    epoch = _first_known(epoch_bjd, listed_epoch, or_none(found.epoch + curve.zero_jd), curve.zero_jd)
     if not (1e-6 <= period < math.inf and math.isfinite(epoch)):
         raise InputError(
             f"period_days is {period} and epoch_bjd is {epoch}. Give a positive period and a date."
         )
-    points: list[tuple[Any, ...]] = []
-    for band, fit in zip(_bands(curve), (found.fit, found.fit2), strict=False):
-        fitted = fit(band.time) if fit and found.verdict != "none" else np.full(len(band.time), None)
-        phase = (band.time - (epoch - curve.zero_jd)) / period % 1
-        points += _points(band, phase, band.mag, band.err, fitted, band.time + curve.zero_jd)
-    return sorted(points, key=operator.itemgetter(0, 1))
+    phases = [(band.time - (epoch - curve.zero_jd)) / period % 1 for band in _bands(curve)]
+    return _as_lists(curve, phases)
+
+
+@entry_point
+def fitted_mags(source_id: int) -> list[float] | None:
+    """The periodic fit at each of `points`. It is not stored, so this takes a period search."""
+    source_id = _current_id(source_id)
+    known = read_measurements(fetch, [source_id]).get(source_id)
+    if known and known.measurement.period_verdict == "none":
+        return None
+    curve = _prepared(source_id)
+    with interruptible(len(curve.first.time)):
+        found = solve_periods(curve)
+    if found.verdict == "none":
+        return None
+    fits = zip(_bands(curve), (found.fit, found.fit2), strict=False)
+    return _joined([fit(band.time) for band, fit in fits if fit])
 
 
 @entry_point
@@ -144,6 +152,7 @@ def proximities(
 ) -> Iterator[tuple[int, float]]:
     """The candidates that share a leaf with the source in any tree, and in what share of the trees."""
     _check_ids(candidate_ids)
+    candidate_ids = sorted(candidate_ids)  # so that each part reads its own stretch of the indexes
     model = read_model(fetch, model_version)
     own_row = model.inputs([_measurements([_current_id(source_id)])[0].measurement])[0]
     slots, is_any_measured = feature_slots(fetch)[model.columns[0]], False
@@ -222,8 +231,21 @@ def _bands(curve: PreparedCurve) -> list[Band]:
     return [band for band in (curve.first, curve.second) if band is not None]
 
 
-def _points(band: Band, *columns: np.ndarray) -> Iterator[tuple[Any, ...]]:
-    return zip(itertools.repeat(band.name), *(column.tolist() for column in columns), strict=False)
+def _as_lists(curve: PreparedCurve, *more: Sequence[np.ndarray]) -> tuple[list[Any], ...]:
+    """Each point's band, date, magnitude and error, then `more`, which each have an array a band."""
+    bands = _bands(curve)
+    return (
+        [band.name for band in bands for _ in range(len(band.time))],
+        _joined([band.time + curve.zero_jd for band in bands]),
+        _joined([band.mag for band in bands]),
+        _joined([band.err for band in bands]),
+        *map(_joined, more),
+    )
+
+
+def _joined(arrays: Sequence[np.ndarray]) -> list[float]:
+    values: list[float] = np.concatenate(arrays).tolist()
+    return values
 
 
 def _first_known(*values: Any) -> Any:
