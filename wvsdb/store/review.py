@@ -11,7 +11,7 @@ from wvsdb.store import arrays
 from wvsdb.store.connection import Connection, fetcher, scalar
 from wvsdb.store.reading import feature_slots
 
-_STARS_AT_ONCE = 20_000
+_STARS_AT_ONCE = 1000  # more would spill to disk in the server, and leave the processor's cache here
 # A star with no label in force, that nobody has skipped and that no model is tested on.
 _IS_OPEN = """NOT EXISTS (SELECT FROM wvsdb.source_labels AS l WHERE l.source_id = r.source_id AND l.label IS NOT NULL)
     AND r.source_id NOT IN (SELECT source_id FROM wvsdb.skipped_sources)

@@ -8,11 +8,13 @@ is needed. With U the pool, L the training set and d a star's doubt (1 minus its
     S2(x) = sum over U of proximity(x, u) d(u) / (1 + sum over L of proximity(x, l))
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wvsdb.cores import available_cores
 from wvsdb.science.arrays import Floats, Floats32, Ints, Mask
 from wvsdb.science.classification import Model
 from wvsdb.science.features import FEATURE_INDEX
@@ -122,10 +124,13 @@ def _likeness(model: Model, pool: Floats32, newcomers: Floats32 | None, seed: in
 
 def _doubts(model: Model, forest: Forest, pool: Floats32) -> tuple[Floats, Floats]:
     """For each star, 1 minus the vote for its leading class, and that vote's lead over the next."""
-    top_two = np.empty((len(pool), 2))
-    for start in range(0, len(pool), _BLOCK_STARS):
+
+    def two_largest(start: int) -> Floats:
         shares = model.add_up(forest.votes(pool[start : start + _BLOCK_STARS]) / forest.n_trees)
-        top_two[start : start + _BLOCK_STARS] = np.sort(shares, axis=1)[:, -2:]
+        return np.sort(shares, axis=1)[:, -2:].copy()
+
+    with ThreadPoolExecutor(available_cores()) as threads:
+        top_two = np.concatenate(list(threads.map(two_largest, range(0, len(pool), _BLOCK_STARS))))
     return 1 - top_two[:, 1], top_two[:, 1] - top_two[:, 0]
 
 
