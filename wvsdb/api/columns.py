@@ -1,5 +1,7 @@
 """Lists of values to astropy Tables."""
 
+import itertools
+import operator
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -33,16 +35,14 @@ def table_of(fields: Sequence[Field], rows: Sequence[Row]) -> Table:
 
 def _array(values: Sequence[Any], kind: type) -> np.ndarray:
     """None is masked. A list of text, such as `flags`, is joined by commas so that any format can store it."""
-    mask = [value is None for value in values]
+    data: np.ndarray = np.fromiter(values, object, len(values))
+    mask = np.fromiter(map(operator.is_, values, itertools.repeat(None)), bool, len(values))
     if kind is list:
-        values, kind = [",".join(map(str, value or ())) for value in values], str
+        data, kind = np.array([",".join(map(str, value or ())) for value in values], object), str
     elif kind is Decimal:
-        is_whole = all(
-            value is None or (value.as_tuple().exponent == 0 and abs(value) < 2**63) for value in values
-        )
+        is_whole = all(value.as_tuple().exponent == 0 and abs(value) < 2**63 for value in data[~mask])
         kind = int if is_whole else float
     if kind in _FILLERS:
-        data: np.ndarray = np.array([_FILLERS[kind] if value is None else value for value in values], kind)
-    else:
-        data = np.fromiter(values, object, len(values))
-    return np.ma.MaskedArray(data, np.array(mask)) if any(mask) else data
+        data[mask] = _FILLERS[kind]
+        data = data.astype(kind)
+    return np.ma.MaskedArray(data, mask) if mask.any() else data

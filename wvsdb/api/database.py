@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 import psycopg
 from astropy.table import Table
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json
 
 from wvsdb.api.columns import make_table
 from wvsdb.columns import distinct_names
@@ -21,6 +23,7 @@ _KINDS: dict[str, type] = {
     "bool": bool,
     "numeric": Decimal,
 }
+_ROWS_AT_ONCE = 200  # rows that are soon dropped cost the garbage collector little
 _TEXT_ARRAY_OID = psycopg.postgres.types["text"].array_oid
 
 
@@ -29,6 +32,7 @@ class Database:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        set_json_loads(from_json, connection)  # several times as fast as `json`, for `probabilities`
 
     def query(self, sql: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> Table:
         """Run SQL with `%s` or `%(name)s` placeholders. NULL is masked; arrays and table columns may be passed."""
@@ -42,7 +46,10 @@ class Database:
         description = cursor.description  # made anew at each use
         if not description or cursor.pgresult is None:
             return Table()
-        values = list(zip(*cursor.fetchall(), strict=True)) or [() for _ in description]
+        values: list[list[Any]] = [[] for _ in description]
+        while rows := cursor.fetchmany(_ROWS_AT_ONCE):
+            for column, more in zip(values, zip(*rows, strict=True), strict=True):
+                column += more
         names = distinct_names([column.name for column in description])
         kinds = [_kind(column.type_code) for column in description]
         return make_table(names, values, kinds, column_comments(self.connection, cursor.pgresult))
