@@ -1,4 +1,7 @@
+import csv
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -31,6 +34,30 @@ def test_every_target_comes_back_under_its_own_id(crossmatch):
     assert found[1]["separation_arcsec"] == pytest.approx(1.8)
     assert "1 of 3 targets have a source within 2.5 arcsec" in done.stderr
     assert "no position: 1" in done.stderr
+
+
+def test_csv_holds_what_json_does_and_no_formula(crossmatch):
+    text = 'name,ra,dec\n=1+1,15,-0.5001\n"a, ""b""",100,5\n'
+    done, as_json = (crossmatch(text, "--keep-unmatched", "--format", each) for each in ("csv", "json"))
+    found, expected = list(csv.DictReader(done.stdout.splitlines())), json.loads(as_json.stdout)
+    assert list(found[0]) == list(expected[0])
+    assert [(row["input_id"], row["name"]) for row in found] == [("'=1+1", "near"), ('a, "b"', "")]
+    assert float(found[0]["separation_arcsec"]) == expected[0]["separation_arcsec"]
+    assert "1 of 2 targets" in done.stderr
+
+
+def test_it_ends_when_its_reader_stops(database_url, tmp_path):
+    (targets := tmp_path / "targets.csv").write_text("ra,dec\n" + "15,-0.5\n" * 20_000)
+    options = [targets, "--keep-unmatched", "--format", "csv", "--url", database_url]
+    with subprocess.Popen(
+        [sys.executable, "-m", "wvsdb", "crossmatch", *options], stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert process.stdout.readline().startswith(b"input_number")
+            process.stdout.close()
+            assert process.wait(120) == 1
+        finally:
+            process.kill()
 
 
 def test_the_default_is_a_table_of_nearest_matches(crossmatch):

@@ -89,3 +89,15 @@ def test_the_command_keeps_units_through_a_rename(classified, classified_url, ru
         None,
     )
     assert values_of(table)["p"] == [row["p"] for row in records(classified, query)]
+
+
+def test_a_write_that_fails_midway_frees_the_connection(conn, tmp_path, monkeypatch):
+    def full_disk(self, batch):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("pyarrow.ipc.RecordBatchStreamWriter.write_batch", full_disk)
+    with pytest.raises((OSError, InputError), match="No space") as failure:
+        write_query(conn, "SELECT generate_series(1, 100000)", tmp_path / "numbers.csv")
+    assert not conn.lock.locked(), failure
+    assert conn.execute("SELECT 1").fetchone() == (1,)
+    assert not list(tmp_path.iterdir())

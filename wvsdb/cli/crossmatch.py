@@ -1,15 +1,21 @@
 """`wvsdb crossmatch`: a list of targets against the catalogue."""
 
-from collections.abc import Iterable, Iterator
+import sys
+from contextlib import closing
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wvsdb.cli import options
 from wvsdb.cli.output import Format, print_rows, tell
 
+if TYPE_CHECKING:
+    from wvsdb.store.connection import Connection
+
+_ROWS_PER_FETCH = 10_000
 # A table is for reading; CSV and JSON hold every column. Both begin with the same five.
 SHOWN_COLUMNS = (
     "input_number", "input_id", "input_ra", "input_dec", "separation_arcsec",
@@ -40,26 +46,58 @@ def crossmatch(
 
     from wvsdb.errors import InputError
     from wvsdb.formats import read_positions
-    from wvsdb.workflows import crossmatch as workflow
+    from wvsdb.workflows.crossmatch import matches_query
     from wvsdb.workflows.database import open_database
 
     if np.isnan(radius):
         raise InputError("--radius is NaN. Give a number of arcseconds.")
     targets = read_positions(file)
-    matched = np.zeros(len(targets), bool)
-
-    def counted(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
-        for row in rows:
-            number, _, _, _, separation_arcsec, *_ = row
-            matched[number - 1] = separation_arcsec is not None
-            yield row
-
     columns = SHOWN_COLUMNS if output_format is Format.TABLE else None
     with (
         open_database(url) as conn,
-        workflow.crossmatch(conn, targets, radius, mode.value, keep_unmatched, columns) as matches,
+        matches_query(conn, targets, radius, mode.value, keep_unmatched, columns) as query,
     ):
-        print_rows([column.name for column in matches.description or ()], counted(matches), output_format)
-    tell(f"{matched.sum():,} of {len(targets):,} targets have a source within {radius:g} arcsec.")
+        matched = (
+            _print_csv(conn, query)
+            if output_format is Format.CSV
+            else _print_rows(conn, query, output_format)
+        )
+    tell(f"{len(matched):,} of {len(targets):,} targets have a source within {radius:g} arcsec.")
     if n_unplaced := np.isnan(targets.ra + targets.dec).sum():
         tell(f"Targets with no position: {n_unplaced:,}.")
+
+
+def _print_rows(conn: "Connection", query: str, output_format: Format) -> set[int]:
+    """Gives the numbers of the targets that have a match."""
+    matched: set[int] = set()
+
+    def counted(row: tuple[Any, ...]) -> tuple[Any, ...]:
+        number, _, _, _, separation_arcsec, *_ = row
+        if separation_arcsec is not None:
+            matched.add(number)
+        return row
+
+    with conn.cursor("matches") as matches:
+        matches.itersize = _ROWS_PER_FETCH
+        matches.execute(query)
+        print_rows(
+            [column.name for column in matches.description or ()], map(counted, matches), output_format
+        )
+    return matched
+
+
+def _print_csv(conn: "Connection", query: str) -> set[int]:
+    """The same a column at a time, as CSV files are written, which is several times sooner."""
+    from wvsdb.formats.export.delimited import csv_blocks
+    from wvsdb.store.streaming import stream_rows
+    from wvsdb.workflows.query_files import output_table
+
+    matched: set[int] = set()
+
+    def counted(batch: Any) -> Any:
+        matched.update(batch["input_number"].filter(batch["separation_arcsec"].is_valid()).to_pylist())
+        return batch
+
+    with closing(output_table(stream_rows(conn, query))) as table:
+        sys.stdout.buffer.writelines(csv_blocks(replace(table, batches=map(counted, table.batches))))
+    return matched

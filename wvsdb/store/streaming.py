@@ -1,7 +1,7 @@
 """A query's rows as Arrow batches, decoded from binary COPY a column at a time."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from psycopg.pq.abc import PGresult
 from wvsdb.cells import cell_text
 from wvsdb.columns import distinct_names
 from wvsdb.errors import InputError
+from wvsdb.formats.table.arrow import from_numpy
 from wvsdb.store.connection import Connection
 from wvsdb.store.descriptions import column_comments, column_names
 
@@ -44,11 +45,11 @@ class ResultColumn:
 @dataclass(frozen=True, slots=True)
 class Rows:
     columns: list[ResultColumn]
-    batches: Iterator[Any]
+    batches: Generator[Any, None, None]
 
 
 def stream_rows(conn: Connection, query: str) -> Rows:
-    """The rows of a SELECT, which runs as they are read. The connection is busy until then."""
+    """The rows of a SELECT, which runs as they are read. The connection is busy until they end or are closed."""
     query = query.rstrip("; \t\r\n")
     subquery = f"({query}\n) AS query"
     for statement in (f"SELECT FROM {subquery}", query):
@@ -70,7 +71,7 @@ def fetched_rows(cursor: psycopg.Cursor[Any]) -> Rows:
     assert cursor.pgresult is not None
     columns = _describe(cursor.connection, cursor.pgresult)
 
-    def batches() -> Iterator[Any]:
+    def batches() -> Generator[Any, None, None]:
         while rows := cursor.fetchmany(BATCH_ROWS):
             arrays = [
                 pa.array(map(_as_text, values) if column.kind == "string" else values, column.kind)
@@ -105,7 +106,7 @@ def _as_text(value: Any) -> str | None:
     return None if value is None else cell_text(value)
 
 
-def _copied(conn: Connection, statement: str, columns: Sequence[ResultColumn]) -> Iterator[Any]:
+def _copied(conn: Connection, statement: str, columns: Sequence[ResultColumn]) -> Generator[Any, None, None]:
     """The server sends a message a row. The first starts with the header, and a last one is the trailer."""
     take_if_waiting = (
         conn.pgconn.get_copy_data
@@ -140,19 +141,17 @@ def _decode(data: bytearray, row_starts: Sequence[int], columns: Sequence[Result
         sizes = size_at[places].astype(np.int64)
         starts = places + 4
         places = starts + np.maximum(sizes, 0)
-        is_null = sizes < 0
+        nulls = sizes < 0 if sizes.min() < 0 else None
         if column.kind == "string":
             # Every other string of this array is the stretch between two values.
             edges = pa.py_buffer(np.column_stack([starts, places]))
             stretches = pa.Array.from_buffers(
                 pa.large_string(), 2 * n_rows - 1, [None, edges, pa.py_buffer(data)]
             )
-            arrays.append(
-                stretches.take(pa.array(np.arange(0, 2 * n_rows, 2), mask=is_null)).cast(pa.string())
-            )
+            arrays.append(stretches.take(from_numpy(np.arange(0, 2 * n_rows, 2), nulls)).cast(pa.string()))
         else:
-            values = _at_every_byte(data, column.kind)[starts].astype(column.kind)
-            arrays.append(pa.array(values, mask=is_null if is_null.any() else None))
+            sent_kind = "uint8" if column.kind == "bool" else column.kind  # Arrow's booleans are bits
+            arrays.append(from_numpy(_at_every_byte(data, sent_kind)[starts], nulls).cast(column.kind))
     return pa.record_batch(arrays, [column.name for column in columns])
 
 

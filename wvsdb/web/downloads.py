@@ -4,6 +4,7 @@ import dataclasses
 import os
 import tempfile
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
@@ -68,7 +69,7 @@ def catalog_table(conn: Connection, query: sql.Composed) -> OutputTable:
 
 def written(table: OutputTable, file_format: str) -> BinaryIO:
     """An open file with no name, so that nothing is left if the client goes away."""
-    with tempfile.TemporaryDirectory(prefix="wvsdb-") as folder:
+    with closing(table), tempfile.TemporaryDirectory(prefix="wvsdb-") as folder:
         WRITERS[file_format](table, Path(folder, "table"))
         return Path(folder, "table").open("rb")
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,20 +16,24 @@ _FORMULA = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
 
 
 def write_csv(table: OutputTable, path: Path) -> None:
+    with path.open("wb") as file:
+        file.writelines(csv_blocks(table))
+
+
+def csv_blocks(table: OutputTable) -> Iterator[bytes | memoryview]:
     """UTF-8. Null is an empty cell; empty text is two quotes."""
     names = [spreadsheet_text(column.name) for column in table.columns]
     header = [name if name.isidentifier() else _quoted(pa.array([name]))[0].as_py() for name in names]
-    with path.open("wb") as file:
-        file.write(f"{','.join(header)}\n".encode())
-        for batch in table.batches:
-            cells = [
-                _quoted(pc.replace_substring_regex(values, _FORMULA, r"'\1"))
-                if pa.types.is_string(values.type)
-                else text.number_text(values)
-                for values in batch.columns
-            ]
-            # Readers skip a blank line, which a lone null would be.
-            file.write(text.lines(cells, ",", null='""' if len(cells) == 1 else ""))
+    yield f"{','.join(header)}\n".encode()
+    for batch in table.batches:
+        cells = [
+            _quoted(pc.replace_substring_regex(values, _FORMULA, r"'\1"))
+            if pa.types.is_string(values.type)
+            else text.number_text(values)
+            for values in batch.columns
+        ]
+        # Readers skip a blank line, which a lone null would be.
+        yield text.lines(cells, ",", null='""' if len(cells) == 1 else "")
 
 
 def write_ecsv(table: OutputTable, path: Path) -> None:

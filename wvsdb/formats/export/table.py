@@ -3,8 +3,8 @@
 import dataclasses
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,11 @@ class OutputTable:
     def n_rows(self) -> int:
         """Of a table that is `spooled`."""
         return self.batches.n_rows if isinstance(self.batches, _Spool) else sum(map(len, self.batches))
+
+    def close(self) -> None:
+        """End batches that are not read to the end. Until then a query's would block its connection."""
+        if isinstance(self.batches, Generator):
+            self.batches.close()
 
     @property
     def remarks(self) -> list[str]:
@@ -99,6 +104,7 @@ def spooled(table: OutputTable, folder: Path) -> Iterator[OutputTable]:
     n_rows = 0
     with scratch_file(folder) as path:
         with (
+            closing(table),
             pa.OSFile(str(path), "wb") as file,
             pa.ipc.new_stream(file, arrow_schema(table.columns)) as writer,
         ):

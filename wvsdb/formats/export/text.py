@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from wvsdb.formats.export.table import Array
+from wvsdb.formats.table.arrow import from_texts
 
 ESCAPES_NOTE = (
     "Characters that this format cannot hold are written as \\xNN, \\uNNNN or \\UNNNNNNNN (Unicode)."
@@ -56,15 +57,22 @@ def number_text(numbers: Array) -> Array:
 
 def join(*parts: Array | str, separator: str = "") -> Array:
     """Row by row; null if any part is."""
-    return pc.binary_join_element_wise(*parts, separator)
+    return pc.binary_join_element_wise(*map(_as_arrow, (*parts, separator)))
 
 
 def lines(
     cells: Sequence[Array], separator: str, start: str = "", end: str = "\n", null: str = ""
 ) -> memoryview:
     """A line for each row, as bytes."""
-    joined = pc.binary_join_element_wise(*cells, separator, null_handling="replace", null_replacement=null)
+    joined = pc.binary_join_element_wise(
+        *cells, _as_arrow(separator), null_handling="replace", null_replacement=null
+    )
     return characters(join(start, joined, end)).data
+
+
+def _as_arrow(part: Array | str) -> Array:
+    """Given a `str`, Arrow would import pandas."""
+    return from_texts([part])[0] if isinstance(part, str) else part
 
 
 def longest(strings: Array) -> int:

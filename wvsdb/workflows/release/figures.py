@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from contextlib import closing
 
 import matplotlib
 import numpy as np
@@ -28,11 +29,12 @@ def summary_figures(conn: Connection, release: Release) -> dict[str, bytes]:
     )
     points = []
     period_counts = {code: catalogue.period_counts([]) for code in release.classes}
-    for batch in rows.batches:
-        points.append([values.to_numpy(zero_copy_only=False)[::step].copy() for values in batch.columns])
-        for code, counts in period_counts.items():
-            periods = batch["period_days"].filter(pc.equal(batch["class"], code))
-            counts += catalogue.period_counts(periods.to_numpy(zero_copy_only=False))
+    with closing(rows.batches):
+        for batch in rows.batches:
+            points.append([values.to_numpy(zero_copy_only=False)[::step].copy() for values in batch.columns])
+            for code, counts in period_counts.items():
+                periods = batch["period_days"].filter(pc.equal(batch["class"], code))
+                counts += catalogue.period_counts(periods.to_numpy(zero_copy_only=False))
     ra, dec, periods, amplitudes, classes = (
         np.concatenate([batch[place] for batch in points] or [[]]) for place in range(len(rows.columns))
     )
