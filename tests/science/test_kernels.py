@@ -93,6 +93,20 @@ def test_stale_and_damaged_code_is_replaced_and_unused_versions_go(tmp_path):
     assert list((cache / "kernels").iterdir()) == [new]
 
 
+def test_a_flipped_bit_is_not_run_and_numbas_settings_stay_out_of_plain_runs(tmp_path, monkeypatch):
+    cache = tmp_path / "cache"
+    with monkeypatch.context() as settings:
+        settings.setenv("NUMBA_BOUNDSCHECK", "1")
+        assert run(install(tmp_path), cache) == f"{TWICE} compiled"
+    [checked] = cache.rglob("*.kernel")
+    assert run(tmp_path, cache) == f"{TWICE} compiled"
+    [plain] = set(cache.rglob("*.kernel")) - {checked}
+    content = bytearray(plain.read_bytes())
+    content[len(content) // 2] ^= 1
+    plain.write_bytes(content)
+    assert (run(tmp_path, cache), run(tmp_path, cache)) == (f"{TWICE} compiled", f"{TWICE} loaded")
+
+
 def test_with_nowhere_to_keep_it_a_kernel_still_runs(tmp_path):
     (tmp_path / "file").touch()
     output = run(install(tmp_path), tmp_path / "file")

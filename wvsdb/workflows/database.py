@@ -82,9 +82,7 @@ def initialise(url: str | None = None, server: EmbeddedServer | None = None) -> 
     with connect(url) as conn:
         installed.refuse_newer(conn)
         if not installed.exists(conn):
-            log.info(
-                "Setting up the database. The first time, this compiles the period search: a minute or two."
-            )
+            log.info("Setting up the database. On a new machine this compiles code, for up to a minute.")
         elif not installed.is_current(conn):
             log.info("Upgrading the database to this wvsdb (%s).", wvsdb.__version__)
     if server:

@@ -18,6 +18,7 @@ import platformdirs
 Code = TypeVar("Code")
 
 UNUSED_DAYS = 30  # after which the kernels of another version are deleted
+_CHECKSUM_BYTES = 32
 
 log = logging.getLogger(__name__)
 
@@ -40,21 +41,29 @@ def kept(key: str, name: str, variant: str, make: Callable[[], Code]) -> Code:
     """What `make` gives for this variant of a kernel. Of processes that ask at once, only one makes it."""
     digest = hashlib.sha256(variant.encode()).hexdigest()[:16]
     path = _used_folder(key) / f"{name}-{digest}.kernel"
-    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-        return cast(Code, pickle.loads(path.read_bytes()))
-    with _locked(path.parent):
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            return cast(Code, pickle.loads(path.read_bytes()))
-        code, draft = make(), path.with_suffix(f".draft-{os.getpid()}")
-        try:
-            with draft.open("wb") as file:
-                pickle.dump(code, file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        except OSError as error:
-            _warn_once(error.strerror)
-        return code
+    if (stored := _read(path)) is None:
+        with _locked(path.parent):
+            if (stored := _read(path)) is None:
+                _write(path, stored := pickle.dumps(make()))
+    return cast(Code, pickle.loads(stored))
+
+
+def _read(path: Path) -> bytes | None:
+    """None if the file is missing or damaged: machine code is run unchecked."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    checksum, stored = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    return stored if hashlib.sha256(stored).digest() == checksum else None
+
+
+def _write(path: Path, stored: bytes) -> None:
+    """A reader that comes too early finds the checksum wrong, and waits for the lock."""
+    try:
+        path.write_bytes(hashlib.sha256(stored).digest() + stored)
+    except OSError as error:
+        _warn_once(error.strerror)
 
 
 @functools.cache

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import importlib.machinery
 import importlib.util
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -19,6 +20,15 @@ import numpy as np
 from llvmlite import ir
 
 _unpickle = functools.cache(pickle.loads)
+# numba's settings that change what it compiles.
+_CODE_SETTINGS = (
+    "NUMBA_BOUNDSCHECK",
+    "NUMBA_CPU_",
+    "NUMBA_DEBUG",
+    "NUMBA_ENABLE_",
+    "NUMBA_NRT_",
+    "NUMBA_OPT",
+)
 _found_symbols: set[str] = set()
 _engines: list[Any] = []  # never freed: an array that a kernel made calls the kernel's code when it goes
 
@@ -36,7 +46,8 @@ def platform() -> str:
     """All that machine code depends on, other than its source."""
     numba_version = (_numba_folder() / "_version.py").read_text()
     processor = (llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
-    return repr((numba_version, np.__version__, sys.implementation.cache_tag, *processor))
+    settings = sorted(each for each in os.environ.items() if each[0].startswith(_CODE_SETTINGS))
+    return repr((settings, numba_version, np.__version__, sys.implementation.cache_tag, *processor))
 
 
 def load(code: MachineCode, source: Callable[..., Any]) -> Callable[..., Any]:
