@@ -40,6 +40,19 @@ def test_a_file_loaded_under_another_survey_is_renamed_not_doubled(conn, tmp_pat
         assert [(series.survey, len(series.exposures)) for series in stored.curve.series] == [(expected, 30)]
 
 
+def test_a_correction_is_refused_until_it_is_said_to_replace(conn, tmp_path):
+    star = pd.DataFrame({"name": "X", "mjd": 58000.123 + np.arange(30), "mag": 15.0, "ra": 10.0, "dec": 20.0})
+    old, new = save(tmp_path / "a.csv", star), save(tmp_path / "b.csv", star.assign(mag=15.5))
+    stored = "SELECT min(mag), max(mag), count(*) FROM wvsdb.epochs"
+    reports = list(ingest(conn, [old, new]))
+    assert [report.outcome for report in reports] == ["loaded", "refused"]
+    assert "other magnitudes at 30 of these times" in reports[1].messages[0]
+    assert rows(conn, stored) == [(15, 15, 30)]
+    for path, mag in ((new, 15.5), (old, 15)):
+        assert [report.outcome for report in ingest(conn, [path], replaces=True)] == ["loaded"]
+        assert rows(conn, stored) == [(mag, mag, 30)]
+
+
 def test_overlapping_loads_merge_alike_in_any_order(clone_database, tmp_path):
     paths = [
         save(tmp_path / "early.csv", wise_rows(frames=range(20))),

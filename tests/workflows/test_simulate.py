@@ -7,7 +7,7 @@ from astropy.table import Table
 
 from wvsdb.errors import InputError
 from wvsdb.formats import read
-from wvsdb.science.lightcurve.merge import merge_curves
+from wvsdb.science.lightcurve.loads import merge_curves
 from wvsdb.science.simulate.field import FieldDesign, simulate_field
 from wvsdb.science.simulate.photometry import Columns
 from wvsdb.workflows import simulate

@@ -22,6 +22,12 @@ def ingest(
             help="Name of the data set in which ids without positions are unique. Default: their folder."
         ),
     ] = None,
+    replaces: Annotated[
+        bool,
+        typer.Option(
+            "--replace", help="Let a new reduction replace another survey's magnitudes at its times."
+        ),
+    ] = False,
     watched: Annotated[
         bool,
         typer.Option("--watched", help="Pass over files seen before, and leave those still being written."),
@@ -42,9 +48,17 @@ def ingest(
     reports = []
     with open_database(url) as conn, progress("Loading files") as show:
         for report in (
-            ingest_new(conn, paths, sources, quiet_seconds=quiet_seconds, survey=survey, dataset=dataset)
+            ingest_new(
+                conn,
+                paths,
+                sources,
+                quiet_seconds=quiet_seconds,
+                survey=survey,
+                dataset=dataset,
+                replaces=replaces,
+            )
             if watched
-            else ingest(conn, files, sources, survey=survey, dataset=dataset)
+            else ingest(conn, files, sources, survey=survey, dataset=dataset, replaces=replaces)
         ):
             reports.append(report)
             show(len(reports), len(files) or None)

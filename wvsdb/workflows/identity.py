@@ -33,6 +33,7 @@ class Load:
     dataset: str
     dataset_was_named: bool
     listed_ids: Container[str] = ()  # those of its table of sources
+    replaces: bool = False  # its magnitudes take the place of others at the same times
     ids_by_source: dict[int, str | None] = field(default_factory=dict)
     bands_by_source: dict[int, set[tuple[str, str]]] = field(default_factory=dict)
     counts: FileCounts = field(default_factory=FileCounts)

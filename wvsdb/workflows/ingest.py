@@ -12,7 +12,7 @@ import psycopg
 from wvsdb.errors import InputError
 from wvsdb.formats import PhotometryFile, SourceTable, read_photometry, read_sources
 from wvsdb.science.lightcurve.curve import LightCurve
-from wvsdb.science.lightcurve.merge import merge_curves
+from wvsdb.science.lightcurve.loads import merge_curves
 from wvsdb.store import files, sources
 from wvsdb.store.connection import Connection, Lock, lock_until_commit, storable
 from wvsdb.workflows.identity import Load, independent_rounds
@@ -39,6 +39,7 @@ class _Options:
     sources: SourceTable | None
     survey: str | None
     dataset: str | None
+    replaces: bool
     real_path: Callable[[Path], str] = field(default_factory=lambda: functools.cache(files.real_path))
 
     def identity_of(self, path: Path) -> files.FileIdentity:
@@ -63,14 +64,16 @@ def ingest(
     *,
     survey: str | None = None,
     dataset: str | None = None,
+    replaces: bool = False,
 ) -> Iterator[FileReport]:
     """Load files, and report on each in order. A refused file does not stop the others.
 
     Ids without positions belong to `dataset`, by default the folder of the table of sources or of the file.
+    With `replaces`, a new reduction of a survey other than WISE takes the place of the stored one.
     """
     table = read_sources(sources_path) if sources_path else None
     options = _Options(
-        sources_path, files.checksum(sources_path) if sources_path else None, table, survey, dataset
+        sources_path, files.checksum(sources_path) if sources_path else None, table, survey, dataset, replaces
     )
     n_new_sources = 0
     for group in _in_groups(paths):
@@ -117,7 +120,7 @@ def _load(conn: Connection, paths: Sequence[Path], options: _Options) -> list[Fi
     identities = [options.identity_of(path) for path in paths]
     lock_until_commit(conn, Lock.SOURCES)
     files.forget_refusals(conn, [identity.path for identity in identities])
-    counts_of = files.earlier_loads(conn, identities)
+    counts_of = {} if options.replaces else files.earlier_loads(conn, identities)
     first_with = {identity.sha256: place for place, identity in reversed(list(enumerate(identities)))}
     new = sorted(place for sha256, place in first_with.items() if sha256 not in counts_of)
 
@@ -125,7 +128,7 @@ def _load(conn: Connection, paths: Sequence[Path], options: _Options) -> list[Fi
     file_ids = files.begin_loads(conn, [identities[place] for place in new])
     listed_ids = options.sources.by_id if options.sources else ()
     loads = [
-        Load(file_id, identities[place].dataset, options.dataset is not None, listed_ids)
+        Load(file_id, identities[place].dataset, options.dataset is not None, listed_ids, options.replaces)
         for place, file_id in zip(new, file_ids, strict=True)
     ]
     _store(conn, opened, loads)

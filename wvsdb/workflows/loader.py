@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from wvsdb.errors import InputError
 from wvsdb.formats import CatalogueEntry
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve, PositionOrigin, Series
-from wvsdb.science.lightcurve.merge import merge_curves, same_exposures
+from wvsdb.science.lightcurve.loads import OnConflict, merge_curves
+from wvsdb.science.lightcurve.merge import same_exposures
 from wvsdb.science.lightcurve.sameness import bands_of, is_wise, later_twins
 from wvsdb.store import files, sources
 from wvsdb.store.connection import Connection, Lock, fetcher, lock_until_commit
@@ -109,7 +110,7 @@ def _store_once(conn: Connection, arrivals: Sequence[Arrival]) -> list[int]:
             for source_id in same_star[1:]:
                 absorbed[source_id] = same_star[0]
                 load.ids_by_source.pop(source_id, None)
-            if revision := _revise(same_star[0], known, curve, load.file_id):
+            if revision := _revise(same_star[0], known, curve, load):
                 revisions.append(revision)
                 load.counts.n_new_exposures += revision.curve.n_exposures - sum(
                     k.curve.n_exposures for k in known
@@ -143,11 +144,14 @@ def _record_names(conn: Connection, placed: Sequence[tuple[int, LightCurve, Load
 
 
 def _revise(
-    source_id: int, known: list[StoredCurve], curve: LightCurve, file_id: int
+    source_id: int, known: list[StoredCurve], curve: LightCurve, load: Load
 ) -> sources.Revision | None:
     """The next state of a source that gains `curve` and absorbs the rest of `known`; None if nothing changes."""
     before = known[0].curve
-    after = _within_limit(merge_curves([*(each.curve for each in known), curve]))
+    on_conflict: OnConflict = "refuse"
+    if load.replaces or source_id in load.ids_by_source:
+        on_conflict = "replace" if load.replaces else "keep both"
+    after = _within_limit(merge_curves([*(each.curve for each in known), curve], on_conflict))
     rows_before = {(series.survey, series.band): series.exposures for series in before.series}
     changed = tuple(
         series
@@ -161,7 +165,7 @@ def _revise(
     moved = (after.ra, after.dec, after.position_origin) != (before.ra, before.dec, before.position_origin)
     if not (changed or moved or len(known) > 1):
         return None
-    return sources.Revision(source_id, known[0].photometry_version + 1, after, changed, file_id)
+    return sources.Revision(source_id, known[0].photometry_version + 1, after, changed, load.file_id)
 
 
 def _within_limit(curve: LightCurve) -> LightCurve:

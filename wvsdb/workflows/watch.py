@@ -22,6 +22,7 @@ def ingest_new(
     quiet_seconds: float,
     survey: str | None = None,
     dataset: str | None = None,
+    replaces: bool = False,
 ) -> Iterator[FileReport]:
     """Like `ingest`, but a file that was seen as it is now is not read, and one being written is left."""
     if sources_path and _is_being_written(sources_path, quiet_seconds):
@@ -37,7 +38,7 @@ def ingest_new(
     unfinished = {path for path in new if _is_being_written(path, quiet_seconds)}
     yield from (FileReport(path, "still being written") for path in sorted(unfinished))
     complete = [path for path in new if path not in unfinished]
-    for report in ingest(conn, complete, sources_path, survey=survey, dataset=dataset):
+    for report in ingest(conn, complete, sources_path, survey=survey, dataset=dataset, replaces=replaces):
         # The signature from before the load: a file that changed since then is new again next time.
         files.mark_watched(conn, files.real_path(report.path), signatures[report.path])
         yield report

@@ -1,13 +1,16 @@
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wvsdb.errors import InputError
 from wvsdb.science.lightcurve import quality
 from wvsdb.science.lightcurve.curve import LightCurve, Series
 from wvsdb.science.lightcurve.exposures import build_exposures
-from wvsdb.science.lightcurve.merge import merge_curves, merge_exposures, same_exposures
+from wvsdb.science.lightcurve.loads import merge_curves
+from wvsdb.science.lightcurve.merge import merge_exposures, same_exposures
 from wvsdb.science.lightcurve.quality import Origin, TimeScale
 
 SECOND = 1 / 86400
@@ -72,17 +75,48 @@ def test_another_survey_keeps_two_magnitudes_at_one_time():
     assert len(merge_exposures(rows([54000.0] * 3, [15.0, 15.1, 15.0]), "Catalina")) == 2
 
 
-def merged(*loads):
+def merged(*loads, on_conflict="refuse"):
     curves = [LightCurve("star", (Series("ZTF", "r", each),)) for each in loads]
-    return merge_curves(curves).series[0].exposures
+    return merge_curves(curves, on_conflict).series[0].exposures
 
 
-def test_a_new_reduction_adds_only_its_new_times_in_any_order():
-    mjd = 58000.12345 + np.arange(40) * 1.0137
-    noise = np.random.default_rng(0).normal(15, 0.02, (3, 40))
-    loads = [rows(mjd[:30], noise[0, :30]), rows(mjd + 0.3 * SECOND, noise[1]), rows(mjd[5:], noise[2, 5:])]
-    outcomes = [merged(merged(a, b), c, a) for a, b, c in itertools.permutations(loads)]
-    assert all(len(each) == 40 and same_exposures(each, outcomes[0]) for each in outcomes)
+MJD = 58000.12345 + np.arange(40) * 1.0137
+MAG = np.random.default_rng(0).normal(15, 0.1, 40)
+
+
+def test_a_copy_with_fewer_decimals_adds_only_its_new_times():
+    found = merged(rows(MJD[:30], MAG[:30]), rows(MJD + 0.3 * SECOND, MAG.round(2)))
+    np.testing.assert_allclose(found["mag1"], np.r_[MAG[:30], MAG[30:].round(2)], atol=1e-5)
+
+
+@pytest.mark.parametrize("shift_mag", [0.5, -0.5, 0.3 * (np.arange(40) == 7)])
+def test_other_magnitudes_at_the_same_times_are_refused_or_replace_the_old(shift_mag):
+    loads = rows(MJD[:30], MAG[:30]), rows(MJD[5:], (MAG + shift_mag)[5:])
+    with pytest.raises(InputError, match=r"star already has other magnitudes at (25|1) of these times"):
+        merged(*loads)
+    expected = np.r_[MAG[:5], (MAG + shift_mag)[5:]]
+    np.testing.assert_allclose(merged(*loads, on_conflict="replace")["mag1"], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [(slice(30), {"KELT": 30}), (slice(5), {"ASAS": 30}), (slice(27, 40), {"ASAS": 30, "KELT": 13})],
+)
+def test_only_a_load_of_most_of_a_series_renames_it(later, expected):
+    loads = {"ASAS": rows(MJD[:30], MAG[:30]), "KELT": rows(MJD[later], MAG[later])}
+    star = merge_curves([LightCurve("star", (Series(name, "V", each),)) for name, each in loads.items()])
+    assert {each.survey: len(each.exposures) for each in star.series} == expected
+
+
+@pytest.mark.parametrize(("survey", "decimals"), [("WISE", 1), ("WISE", 0), ("WISE", -1), ("ZTF", -1)])
+def test_times_that_a_spreadsheet_has_rounded_are_refused(survey, decimals):
+    def star(jd):
+        return [LightCurve("star", (Series(survey, "r", rows(jd - 2400000.5, MAG)),))]
+
+    jd = 2457000.123 + 182.6 * (np.arange(40) // 20) + 0.0655 * np.arange(40)
+    assert merge_curves(star(jd.round(3))).n_exposures == 40
+    with pytest.raises(InputError, match="as if a spreadsheet had rounded them"):
+        merge_curves(star(jd.round(decimals)))
 
 
 def test_two_observers_who_share_some_times_or_round_them_keep_every_row():

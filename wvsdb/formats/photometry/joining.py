@@ -8,7 +8,7 @@ import numpy as np
 from wvsdb.errors import InputError
 from wvsdb.formats.sources import SourceTable
 from wvsdb.science.lightcurve.curve import LightCurve
-from wvsdb.science.lightcurve.merge import merge_curves
+from wvsdb.science.lightcurve.loads import merge_curves
 from wvsdb.science.lightcurve.sameness import (
     OTHER_STAR_GAP_MAG,
     SAME_ID_RADIUS_ARCSEC,

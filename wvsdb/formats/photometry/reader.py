@@ -24,7 +24,7 @@ from wvsdb.formats.table import Chunk, Table, open_table
 from wvsdb.formats.table.times import find_time
 from wvsdb.science.arrays import Floats
 from wvsdb.science.lightcurve.curve import MAX_EXPOSURES, LightCurve
-from wvsdb.science.lightcurve.merge import merge_curves
+from wvsdb.science.lightcurve.loads import merge_curves
 
 FilePath = str | os.PathLike[str]
 _YEARS = (1850, 2100)
@@ -196,7 +196,7 @@ def whole_stars(file: PhotometryFile) -> list[LightCurve]:
     parts: dict[str | int, list[LightCurve]] = {}
     for number, curve in enumerate(itertools.chain.from_iterable(file.batches())):
         parts.setdefault(curve.object_id or number, []).append(curve)
-    return join_twins([merge_curves(same) for same in parts.values()], file.path)
+    return join_twins([merge_curves(same, "keep both") for same in parts.values()], file.path)
 
 
 def _describe(layout: Layout | None) -> str:

@@ -1,28 +1,18 @@
 """Reduce rows from any number of files to one row an exposure, whatever their order."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 
 from wvsdb.science.arrays import Floats, Ints, Mask, Records
 from wvsdb.science.lightcurve import quality
-from wvsdb.science.lightcurve.curve import (
-    UNNAMED_BAND,
-    UNNAMED_SURVEY,
-    WISE,
-    LightCurve,
-    PositionOrigin,
-    Series,
-    median_position,
-)
+from wvsdb.science.lightcurve.curve import WISE, Series
 from wvsdb.science.lightcurve.exposures import EXPOSURE, NO_FRAME, NO_POSITION, NOT_GIVEN
 
 # WISE's frames are 11 s apart, and a file that rounds its times to four decimals moves them by 4.3 s.
 SAME_FRAME_DAYS = 5 / 86400
-_SAME_TIME_DAYS = 1 / 86400  # for other surveys: a JD, an ISO date and an MJD round differently
+SAME_TIME_DAYS = 1 / 86400  # for other surveys: a JD, an ISO date and an MJD round differently
 _LIGHT_TIME_DAYS = 600 / 86400  # BJD(TDB) is within 9.7 minutes of the observer's time
-_ROUND_TIME_DAYS = 0.01  # different exposures share a time that is rounded to this
 _SAME_MAG = 1e-4
 _CONVINCING_MATCHES = 3
 
@@ -30,23 +20,6 @@ _CONVINCING_MATCHES = 3
 _FRAME_FLAGS = (quality.QUAL_FRAME, quality.QI_FACT_TENTHS, *quality.MOON_MASKED)
 _FRAME_BITS = sum(field.mask for field in _FRAME_FLAGS)
 _TIE_BREAKERS = ("mag1", "mag2", "err1", "err2", "mjd", "ra_mas", "dec_mas", "log_rchi2_1", "log_rchi2_2")
-
-
-def merge_curves(curves: Sequence[LightCurve]) -> LightCurve:
-    """One star from several curves of it, with the first one's name and the best position among them."""
-    if len(curves) == 1 == len(curves[0].series) and _is_tidy(curves[0].series[0].exposures):
-        return curves[0]
-    parts = [part for curve in curves for part in curve.series if len(part.exposures)]
-    series = merge_series(parts) if len(curves) == 1 else _merge_loads(parts)
-    merged = replace(curves[0], series=series)
-    origin = max(curve.position_origin for curve in curves)
-    if origin == PositionOrigin.NONE or (len(curves) == 1 and merged.n_exposures == curves[0].n_exposures):
-        return merged
-    # The lowest of equally good positions, so that the order of the curves does not matter.
-    position = min((curve.ra, curve.dec) for curve in curves if curve.position_origin == origin)
-    if origin == PositionOrigin.EXPOSURES and series:
-        position = median_position(np.concatenate([each.exposures for each in series])) or position
-    return replace(merged, ra=position[0], dec=position[1], position_origin=origin)
 
 
 def merge_series(parts: Iterable[Series]) -> tuple[Series, ...]:
@@ -68,7 +41,7 @@ def merge_exposures(rows: Records, survey: str = WISE) -> Records:
     Of the rows of one exposure, the one kept has a frame, then the higher `Origin`, then more columns,
     then the brighter magnitude.
     """
-    tolerance_days = SAME_FRAME_DAYS if survey == WISE else _SAME_TIME_DAYS
+    tolerance_days = SAME_FRAME_DAYS if survey == WISE else SAME_TIME_DAYS
     rows = _on_one_time_scale(rows)
     mjd = rows["mjd"]
     gaps_days = mjd[1:] - mjd[:-1]
@@ -80,10 +53,10 @@ def merge_exposures(rows: Records, survey: str = WISE) -> Records:
 
     frame = _frames_by_time(rows)
     frameless = frame == NO_FRAME
-    moment = np.where(frameless, _moments(rows["mjd"], tolerance_days), 0)
+    moment = np.where(frameless, moments(rows["mjd"], tolerance_days), 0)
     # Multi-epoch photometry is forced at one position, so its time alone names a frame.
     forced = np.isin(moment, moment[quality.ORIGIN.codes(rows["quality"]) == quality.Origin.ALLWISE_MEP])
-    identity = (np.where(frameless & ~forced, _magnitudes(rows), 0), moment, frame)
+    identity = (np.where(frameless & ~forced, magnitudes(rows), 0), moment, frame)
     order = np.lexsort((*_precedence(rows), *identity))
     starts = np.flatnonzero(np.r_[True, np.any([key[order][1:] != key[order][:-1] for key in identity], 0)])
 
@@ -100,11 +73,17 @@ def same_exposures(left: Records, right: Records) -> bool:
     return all(np.array_equal(left[name], right[name], equal_nan=True) for name in EXPOSURE.names or ())
 
 
-def share_measurements(left: Records, right: Records) -> bool:
-    """Whether two merged arrays hold the same magnitudes at most of the times that they have in common."""
+def count_copies(left: Records, right: Records) -> tuple[int, int]:
+    """Of the `left` rows, how many the merged `right` has at the same time and magnitude, and at the same time."""
     twins, same_time = _at_times_of(left, right, SAME_FRAME_DAYS)
     same_value = same_time & (np.abs(right["mag1"][twins] - left["mag1"]) < _SAME_MAG)
-    return bool(same_value.sum() >= max(same_time.sum() / 2, min(_CONVINCING_MATCHES, len(left), len(right))))
+    return int(same_value.sum()), int(same_time.sum())
+
+
+def share_measurements(left: Records, right: Records) -> bool:
+    """Whether two merged arrays hold the same magnitudes at most of the times that they have in common."""
+    n_copies, n_shared = count_copies(left, right)
+    return n_copies >= max(n_shared / 2, min(_CONVINCING_MATCHES, len(left), len(right)))
 
 
 def _at_times_of(rows: Records, others: Records, tolerance_days: float) -> tuple[Ints, Mask]:
@@ -113,66 +92,13 @@ def _at_times_of(rows: Records, others: Records, tolerance_days: float) -> tuple
     return after, np.abs(others["mjd"][after] - rows["mjd"]) <= tolerance_days
 
 
-def _merge_loads(parts: Sequence[Series]) -> tuple[Series, ...]:
-    """Like `merge_series`, for parts that may repeat one another under another survey or reduction."""
-    wise = [part for part in parts if part.survey == WISE]
-    merged = {(each.survey, each.band): each for each in merge_series(wise)}
-    for part in (part for part in parts if part.survey != WISE):
-        (part,) = merge_series([part])
-        for known in list(merged.values()):
-            if known.survey == WISE:
-                is_same = part.band == UNNAMED_BAND and share_measurements(part.exposures, known.exposures)
-            else:
-                is_same = known.band == part.band and (
-                    known.survey.lower() == part.survey.lower()
-                    or share_measurements(part.exposures, known.exposures)
-                )
-            if is_same:
-                del merged[known.survey, known.band]
-                part = _joined(known, part)
-        merged[part.survey, part.band] = part
-    return tuple(merged[key] for key in sorted(merged))
-
-
-def _joined(earlier: Series, later: Series) -> Series:
-    """Under the later one's survey, if it names one."""
-    named = earlier if earlier.survey == WISE or later.survey == UNNAMED_SURVEY else later
-    both = [earlier.exposures, later.exposures]
-    rows = np.concatenate(both) if named.survey == WISE else _of_one_reduction(*both)
-    return replace(named, exposures=merge_exposures(rows, named.survey))
-
-
-def _of_one_reduction(one: Records, other: Records) -> Records:
-    """The rows of two merged arrays. If they mostly share their times, each time keeps the rows of only one.
-
-    That is the one with more rows at that time, or else the one that `_precedence` puts first.
-    """
-    rows = np.concatenate([one, other])
-    order = np.argsort(rows["mjd"], kind="stable")
-    rows, is_other = rows.take(order), order >= len(one)
-    moment = _moments(rows["mjd"], _SAME_TIME_DAYS) - 1
-    n_one, n_other = (np.bincount(moment[side], minlength=moment[-1] + 1) for side in (~is_other, is_other))
-    steps = rows["mjd"][np.flatnonzero(np.diff(moment, prepend=-1))] / _ROUND_TIME_DAYS
-    is_shared = (n_one > 0) & (n_other > 0)
-    if not is_shared.any() or np.allclose(steps[is_shared], steps[is_shared].round(), rtol=0, atol=1e-6):
-        return rows
-    # Two telescopes now and then expose in the same second; two reductions do nearly always.
-    if 2 * is_shared.sum() <= min(np.count_nonzero(n_one), np.count_nonzero(n_other)):
-        return rows
-    n_on_its_side = np.where(is_other, n_other[moment], n_one[moment])
-    best = np.lexsort((*_precedence(rows), -n_on_its_side, moment))
-    other_wins = is_other[best[np.flatnonzero(np.diff(moment, prepend=-1))]]
-    # A row with a twin stays, for `merge_exposures` to take its flags.
-    has_twin = _magnitudes(rows) == _magnitudes(rows)[best[moment.searchsorted(moment)]]
-    return rows.compress((is_other == other_wins[moment]) | has_twin)
-
-
-def _magnitudes(rows: Records) -> Floats:
+def magnitudes(rows: Records) -> Floats:
+    """Of the first band that each row has."""
     mag = np.where(np.isnan(rows["mag1"]), rows["mag2"], rows["mag1"]).astype(np.float64)
     return np.nan_to_num(mag, nan=np.inf)
 
 
-def _moments(mjd: Floats, tolerance_days: float) -> Ints:
+def moments(mjd: Floats, tolerance_days: float) -> Ints:
     """One number for sorted times that differ only by rounding. In high-speed photometry every time counts."""
     is_new = np.diff(mjd, prepend=-np.inf) > tolerance_days
     starts = np.flatnonzero(is_new)
@@ -186,7 +112,7 @@ def _on_one_time_scale(rows: Records) -> Records:
     scales = quality.TIME_SCALE.codes(rows["quality"])
     if not scales.any() or scales.min() == scales.max():
         return rows
-    rows, mag = rows.copy(), _magnitudes(rows)
+    rows, mag = rows.copy(), magnitudes(rows)
     for scale in np.unique(scales)[1:]:
         plain, corrected = np.flatnonzero(scales < scale), np.flatnonzero(scales == scale)
         keys = mag + 1j * rows["mjd"]  # complex numbers sort by their real part, then by the other
@@ -202,7 +128,7 @@ def _on_one_time_scale(rows: Records) -> Records:
     return rows
 
 
-def _is_tidy(rows: Records) -> bool:
+def is_tidy(rows: Records) -> bool:
     """A quick test that most downloads pass: nothing to sort or to merge."""
     mjd, scales = rows["mjd"], rows["quality"] & quality.TIME_SCALE.mask
     if len(rows) < 2 or (mjd[1:] - mjd[:-1]).min() <= SAME_FRAME_DAYS:
