@@ -171,7 +171,7 @@ def test_a_model_that_would_forget_classes_is_not_promoted(classified, classifie
     )
     starter = models.current(classified)
     assert run(["review", "close", "--promote", "--jobs", "1", "--url", classified_url]) == 1
-    assert "too few labels to learn CEP" in capsys.readouterr().err
+    assert "has not learnt CEP" in capsys.readouterr().err
     assert models.current(classified) == starter
 
 

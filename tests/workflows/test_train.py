@@ -1,7 +1,9 @@
 """From labelled stars to a promoted model and its report, on a real database."""
 
 import dataclasses
+import io
 import json
+import sys
 from html.parser import HTMLParser
 
 import pandas as pd
@@ -107,7 +109,7 @@ def test_the_commands_train_evaluate_promote_export_and_import(
         p.name for p in tmp_path.glob("report-*/*")
     }
 
-    compared = json.loads(run("models", "promote", "--force", "--format", "json").stdout)
+    compared = json.loads(run("models", "promote", "--format", "json").stdout)
     assert compared[-1]["test_stars"] == results["n_stars"]
     assert compared[-1]["right_new"] == round(results["catalogue"]["accuracy"], 4)
     listed = json.loads(run("models", "list", "--format", "json").stdout)
@@ -121,17 +123,25 @@ def test_the_commands_train_evaluate_promote_export_and_import(
     assert "No labelled star" in run("evaluate", at=database_url, expect=1).stderr
 
 
-def test_a_worse_model_is_promoted_only_by_force(labelled, url, capsys):
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_a_worse_model_is_promoted_only_on_purpose(labelled, url, capsys, monkeypatch):
     starter = models.current(labelled)
     model = train(labelled, QUICK).model
     muddled = dataclasses.replace(model, thresholds=dict.fromkeys(model.classes, 0.999))
     models.save(labelled, muddled)
     samples.copy_samples(labelled, model.name, muddled.name)
     command = ["models", "promote", "--url", url]
-    assert (cli.run([*command, "--dry-run"]), cli.run(command)) == (0, 1)
-    assert "is worse than the current model" in capsys.readouterr().err
+    assert (cli.run([*command, "--dry-run"]), cli.run([*command, "--unless-worse"])) == (0, 1)
+    assert "was not promoted. It has not learnt" in capsys.readouterr().err
+    monkeypatch.setattr(sys, "stdin", Terminal("\n"))
+    assert cli.run(command) == 1
     assert models.current(labelled) == starter
-    assert cli.run([*command, "--force"]) == 0
+    monkeypatch.setattr(sys, "stdin", Terminal("y\n"))
+    assert cli.run(command) == 0
     assert models.current(labelled) == muddled.name
 
 

@@ -1,5 +1,6 @@
 """`wvsdb models`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,15 +33,20 @@ def list_models(url: options.Url = None, output_format: options.OutputFormat = F
 def promote(
     model: ModelName = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only compare the two models.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Promote it even if it is the worse one.")] = False,
+    unless_worse: Annotated[
+        bool, typer.Option("--unless-worse", help="Refuse a model that is worse, or lacks a class in use.")
+    ] = False,
     url: options.Url = None,
     output_format: options.OutputFormat = Format.TABLE,
 ) -> None:
-    """Compare a model with the current one on the same test stars, and use it unless it is worse."""
+    """Compare a model with the current one on the same test stars, and use it.
+
+    At a terminal, it asks first if the catalogue would be the worse for it.
+    """
     from wvsdb.errors import WvsdbError
     from wvsdb.store import models
     from wvsdb.workflows.database import open_database
-    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, load, refuse_if_worse
+    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, harm_of_promoting, load, refuse_if_harmful
 
     with open_database(url) as conn:
         new = load(conn, model)
@@ -52,14 +58,18 @@ def promote(
         try:
             comparison = compare(conn, load(conn, "current"), new)
         except WvsdbError as error:
-            if not force:
+            if unless_worse:
                 raise
             tell(f"The two cannot be compared: {error}")
         else:
             print_rows(COMPARISON_COLUMNS, comparison.rows, output_format)
             tell("\n".join(comparison.notes))
-            if not (dry_run or force):
-                refuse_if_worse(new, comparison)
+            if unless_worse:
+                refuse_if_harmful(conn, new, comparison)
+            elif harm := harm_of_promoting(conn, new, comparison):
+                tell(harm)
+                if sys.stdin.isatty() and not dry_run:
+                    typer.confirm("Promote it all the same?", abort=True, err=True)
         if not dry_run:
             models.promote(conn, new.name)
             tell(f"Promoted {new.name}. `wvsdb work` reclassifies the stored sources with it.")

@@ -116,9 +116,10 @@ def close(
     """Close the round: retrain, and show the change on the test stars."""
     from wvsdb.cli.output import progress
     from wvsdb.cores import available_cores
+    from wvsdb.store import models
     from wvsdb.workflows.database import open_database
-    from wvsdb.workflows.models import COMPARISON_COLUMNS
-    from wvsdb.workflows.review import close_round, promote_unless_worse
+    from wvsdb.workflows.models import COMPARISON_COLUMNS, refuse_if_harmful
+    from wvsdb.workflows.review import close_round
     from wvsdb.workflows.work import work
 
     jobs = jobs or available_cores()
@@ -135,7 +136,8 @@ def close(
         if not promote:
             tell(f"To use the new model: wvsdb models promote {closed.model.name}")
             return
-        promote_unless_worse(conn, closed.model, closed.comparison)
+        refuse_if_harmful(conn, closed.model, closed.comparison)
+        models.promote(conn, closed.model.name)
     with progress("Classifying") as show:
         summary = work(url, jobs, until_idle=True, on_progress=show)
     tell(f"Promoted {closed.model.name}, and reclassified {summary.n_classified:,} sources.")

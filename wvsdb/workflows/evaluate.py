@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wvsdb.errors import InputError
+from wvsdb.formats.export.placing import write_whole
 from wvsdb.science.classification import Model
 from wvsdb.science.learning import recipe
 from wvsdb.science.learning.evaluation import FEW_STARS, Results, Trial, evaluate_trial
@@ -17,7 +18,6 @@ from wvsdb.store.connection import Connection, fetcher
 from wvsdb.store.reading import read_curves
 from wvsdb.store.samples import TRAIN, SampleStar
 from wvsdb.workflows.labelled import as_labelled, held_out_stars, is_simulated, recorded_stars
-from wvsdb.workflows.models import write_whole
 
 _N_EXAMPLES = 9
 _OPTIONAL_FIGURES = ("comparison", "tuning", "periods", "magnitudes", "examples", "mistakes")

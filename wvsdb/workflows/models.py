@@ -1,18 +1,19 @@
 """Compare, export and import stored models."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from wvsdb.errors import InputError, ModelError
+from wvsdb.formats.export.placing import write_whole
 from wvsdb.science.classes import UNKNOWN
 from wvsdb.science.classification import Model, decide
 from wvsdb.science.classification.container import MAX_FILE_BYTES
 from wvsdb.store import models
 from wvsdb.store.connection import Connection, fetcher
 from wvsdb.store.reading import read_model
+from wvsdb.store.review import classes_in_use_beyond
 
 COMPARISON_COLUMNS = ("class", "test_stars", "right_current", "right_new", "unknown_current", "unknown_new")
 
@@ -67,11 +68,22 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
     return Comparison(rows, [verdict, *notes], is_worse)
 
 
-def refuse_if_worse(model: Model, comparison: Comparison) -> None:
-    if comparison.is_worse:
+def harm_of_promoting(conn: Connection, model: Model, comparison: Comparison) -> str | None:
+    """Why the catalogue would be the worse for this model, if it would."""
+    # The comparison covers only the new model's classes, so it cannot show the harm of forgetting one.
+    if lost := classes_in_use_beyond(conn, model.classes):
+        return (
+            f"It has not learnt {', '.join(lost)}, so the {sum(lost.values()):,} stars that are so classified "
+            "would become unknown or get another class."
+        )
+    return "It is worse than the current model on the test stars." if comparison.is_worse else None
+
+
+def refuse_if_harmful(conn: Connection, model: Model, comparison: Comparison) -> None:
+    if harm := harm_of_promoting(conn, model, comparison):
         raise InputError(
-            f"{model.name} was not promoted: it is worse than the current model on the test stars. Train on "
-            f"more labels, or run `wvsdb models promote --force {model.name}`."
+            f"{model.name} was not promoted. {harm} Train on more labels or, to use it all the same, "
+            f"run `wvsdb models promote {model.name}`."
         )
 
 
@@ -119,13 +131,3 @@ def read_model_file(path: Path) -> Model:
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from error
     return model
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write a file that appears complete or not at all."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -16,7 +16,7 @@ from wvsdb.science.learning.active import can_be_judged, pick_batch
 from wvsdb.store import labelling, models, review
 from wvsdb.store.connection import Connection, fetcher, scalar
 from wvsdb.store.reading import read_measurements, read_model
-from wvsdb.workflows.models import Comparison, compare, refuse_if_worse
+from wvsdb.workflows.models import Comparison, compare
 
 log = logging.getLogger(__name__)
 
@@ -123,18 +123,6 @@ def close_round(
     return Closed(
         statuses, model, None if model.name == models.current(conn) else compare(conn, current, model)
     )
-
-
-def promote_unless_worse(conn: Connection, model: Model, comparison: Comparison) -> None:
-    # The comparison covers only the new model's classes, so it cannot show the harm of forgetting one.
-    if lost := review.classes_in_use_beyond(conn, model.classes):
-        raise InputError(
-            f"{model.name} was not promoted: it has too few labels to learn {', '.join(lost)}, and would put "
-            f"the {sum(lost.values()):,} stars that are so classified in other classes. Label more of those, "
-            f"or run `wvsdb models promote {model.name}`."
-        )
-    refuse_if_worse(model, comparison)
-    models.promote(conn, model.name)
 
 
 def clusters_of_unknowns(conn: Connection) -> list[tuple[object, ...]]:

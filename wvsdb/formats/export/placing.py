@@ -40,6 +40,11 @@ def whole_or_nothing(destination: Path, check: Callable[[Path], None]) -> Iterat
                 replaced.rename(target)
 
 
+def write_whole(destination: Path, content: bytes) -> None:
+    with whole_or_nothing(destination, lambda _: None) as made:
+        made.write_bytes(content)
+
+
 def _flush(path: Path) -> None:
     """Without this, a power cut could leave the final name on an empty file."""
     if path.is_file():
