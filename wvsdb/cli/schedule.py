@@ -1,6 +1,7 @@
 """`wvsdb schedule`: commands on a timetable, which `wvsdb work` runs."""
 
 import shlex
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -99,14 +100,20 @@ def _require_runnable(command: str, given: dict[str, Any], cron: str) -> None:
     """Refuse what parses, but would fail at every run or at all but the first."""
     from wvsdb.cli.fetch import check_request
     from wvsdb.formats.labels.catalogues import catalogue_named
-    from wvsdb.workflows.schedule import require_new_each_time
+    from wvsdb.workflows.fetch_targets import check_cone_radius
+    from wvsdb.workflows.release.create import check_name
+    from wvsdb.workflows.schedule import filled_in, require_new_each_time
 
     if command == "fetch":
         check_request(*(given[name] for name in ("names", "targets", "cone", "truth", "per_class", "radius")))
+    if given.get("cone"):
+        check_cone_radius(given["cone"][2])
+    if command == "release create":
+        check_name(filled_in(given["name"], datetime.now(UTC)))
     for name in given.get("catalogues") or ():
         catalogue_named(name)
-    for path in filter(None, [*given.get("paths", ()), given.get("sources"), given.get("targets")]):
-        if "{" not in str(path) and not Path(path).exists():
+    for path in filter(None, [*given.get("paths", ()), *map(given.get, ("sources", "targets", "location"))]):
+        if "{" not in str(path) and "://" not in str(path) and not Path(path).exists():
             raise InputError(f"There is no file or folder {path}.")
     for output in {"backup": ["file"], "release create": ["name", "export_to"]}.get(command, ()):
         if given[output]:

@@ -116,13 +116,17 @@ def cone_target(ra_text: str, dec_text: str, radius_arcsec: float) -> TargetList
         raise InputError(
             f"RA {ra_text}, Dec {dec_text} is not a position. Write 187.5 -45.5 or 12:30:00.0 -45:30:00."
         )
+    check_cone_radius(radius_arcsec)
+    target_id = f"{position[0]:.6f} {position[1]:+.6f} {radius_arcsec:g}"
+    return TargetList("cones", [Target(target_id, *position, radius_arcsec, Pick.ALL)])
+
+
+def check_cone_radius(radius_arcsec: float) -> None:
     if not 0 < radius_arcsec <= MAX_CONE_ARCSEC:
         raise InputError(
             f"A cone's radius must be above 0 and at most {MAX_CONE_ARCSEC:g} arcsec, not {radius_arcsec:g}. "
             "For wider fields use `wvsdb scan`."
         )
-    target_id = f"{position[0]:.6f} {position[1]:+.6f} {radius_arcsec:g}"
-    return TargetList("cones", [Target(target_id, *position, radius_arcsec, Pick.ALL)])
 
 
 def truth_targets(conn: Connection, per_class: int | None = None) -> TargetList:

@@ -20,6 +20,13 @@ _CONSTANT = "CST"
 EVERY_CLASS = "all"
 
 
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a release. Use up to 48 ASCII letters, digits and _ . + -, as in DR1."
+        )
+
+
 def create_release(
     conn: Connection,
     name: str,
@@ -36,10 +43,7 @@ def create_release(
     (or for `all`), on top of the model's own. `condition` is SQL on the columns of `wvsdb.catalog`.
     With `resume`, a release that has this name already is given back as it is.
     """
-    if not _NAME.fullmatch(name):
-        raise InputError(
-            f"{name!r} cannot name a release. Use up to 48 ASCII letters, digits and _ . + -, as in DR1."
-        )
+    check_name(name)
     if note and len(note) > _MAX_NOTE_CHARACTERS:
         raise InputError(f"The note has {len(note):,} characters; the limit is {_MAX_NOTE_CHARACTERS:,}.")
     with releases.snapshot(conn):
