@@ -252,22 +252,14 @@ def paper_like_stars(seed):
     return [simulate_star(index, seed, designs[code]) for index, code in enumerate(codes)]
 
 
-def stage_accuracy(held_out, groups):
-    truth, probabilities = held_out.grouped(groups)
-    # Balanced accuracy weighs the branches equally, so their mix in training is divided out.
-    found = (probabilities / np.bincount(truth[truth >= 0]))[truth >= 0].argmax(1)
-    return balanced_accuracy_score(truth[truth >= 0], found)
-
-
 def all_of_catalina(measurements, labels):
     held_out = cross_validate(measurements, labels, balance=0.0)
-    print("  Balanced accuracy of one model for all labels; and of a model for the stage's stars alone")
     for name, (groups, published) in STAGES.items():
-        rows, own = np.flatnonzero(held_out.grouped(groups)[0] >= 0), held_out
-        if len(rows) < len(labels):
-            own = cross_validate([measurements[row] for row in rows], labels[rows], balance=0.0)
-        scores = "; ".join(f"{stage_accuracy(each, groups):.3f}" for each in (held_out, own))
-        report(name, scores, f"above {published:.3f}")
+        truth, probabilities = held_out.grouped(groups)
+        # Balanced accuracy weighs the branches equally, so their mix in training is divided out.
+        found = (probabilities / np.bincount(truth[truth >= 0]))[truth >= 0].argmax(1)
+        score = balanced_accuracy_score(truth[truth >= 0], found)
+        report(f"balanced accuracy: {name}", f"{score:.4f}", f"above {published:.3f}")
     for name, (truth, probabilities) in (
         ("the 7 classes", held_out.by_class()[1:]),
         ("all 11 labels", held_out.grouped([(code,) for code in held_out.codes])),

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wvsdb.science.lightcurve.from_arrays import light_curve
     from wvsdb.science.periods import find_period, gls_peak
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "LightCurve",
     "classify",

@@ -171,6 +171,17 @@ def test_any_curve_is_measured_without_warning_or_infinity(data, n_points, step_
     np.testing.assert_array_equal(found.values, measure(curve, solve_periods(curve)).values)
 
 
+def test_the_rr_lyrae_relations_follow_the_period_at_a_fixed_shape():
+    def shape(phase):
+        return 0.2 * np.cos(2 * np.pi * phase) + 0.04 * np.cos(6 * np.pi * phase + 1)
+
+    short, long = (measure_shape(shape, period, "pulsating") for period in (0.5123, 1.0246))
+    assert short["phi31_for_period_rad"] == pytest.approx(1 - 4 * 0.5123, abs=0.02)
+    assert long["phi31_for_period_rad"] == pytest.approx(1 - 4 * 1.0246, abs=0.02)
+    for name in ("period_for_amplitude", "period_for_rise"):
+        assert long[name] - short[name] == pytest.approx(np.log10(2), abs=0.01)
+
+
 def test_the_manual_lists_every_feature():
     manual = (Path(__file__).parents[3] / "docs/features.md").read_text(encoding="utf-8")
     for feature in FEATURES:

@@ -13,6 +13,7 @@ from wvsdb.science.classification import Model, decide
 from wvsdb.science.features import PAPER_FEATURES
 from wvsdb.science.forest.grow import grow_forest
 from wvsdb.science.learning import train_model
+from wvsdb.science.learning.anomaly import anomaly_limits
 from wvsdb.science.learning.metrics import Reliability
 from wvsdb.science.learning.split import choose_test_stars, stratified_folds
 from wvsdb.science.learning.training import training_set
@@ -59,6 +60,14 @@ def test_a_stored_model_knows_which_trees_saw_each_star(thinning):
     assert_array_equal(unseen, model.out_of_bag_votes.sum(axis=1))
     expected = 100 * np.exp([-(10**-thinning), -1])
     assert_allclose([unseen[model.targets == label].mean() for label in (0, 1)], expected, rtol=0.05)
+
+
+@pytest.mark.parametrize(("other_share", "expected_share"), [(0, 0.047), (0.03, 0.017), (0.2, 0.01)])
+def test_anomalies_take_what_other_reasons_leave_of_the_unknown_share(other_share, expected_share):
+    rng = np.random.default_rng(0)
+    scores, is_unknown = rng.random(100_000).astype(np.float32), rng.random(100_000) < other_share
+    (limit,) = anomaly_limits(scores, np.zeros(100_000, np.int64), is_unknown)
+    assert np.mean((scores > limit) & ~is_unknown) == pytest.approx(expected_share, abs=0.002)
 
 
 def test_a_subclass_of_three_stars_counts_as_its_class_and_users_classes_are_learnt():

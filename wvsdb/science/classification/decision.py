@@ -98,7 +98,7 @@ def decide(
     decisions = []
     for measurement, winner, best_label, probabilities, shares, anomaly in results:
         code, label = model.classes[winner], model.labels[best_label]
-        reason = _objection(model, measurement, code)
+        reason = objection(model, measurement, code)
         applies = reason is None
         if applies and anomaly > model.anomaly_limits[code]:
             reason = ANOMALOUS
@@ -147,7 +147,7 @@ def _ballots(
     return votes, anomaly
 
 
-def _objection(model: Model, measurement: Measurement, code: str) -> str | None:
+def objection(model: Model, measurement: Measurement, code: str) -> str | None:
     """Why the forest's answer means nothing for this star."""
     if TOO_FEW_POINTS in measurement.flags:
         return TOO_FEW_POINTS

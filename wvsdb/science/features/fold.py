@@ -152,6 +152,21 @@ def _fourier(sample: Sample, phase: Floats) -> dict[str, float]:
     return features
 
 
+def _rr_lyrae_relations(
+    fourier: dict[str, float], amplitude_mag: float, cycle_days: float
+) -> dict[str, float]:
+    """Offsets from the slopes along which RRab stars lie, since trees cut only along their axes.
+
+    Short-period Cepheids have the same shapes at longer periods.
+    """
+    phi31_rad = (math.atan2(fourier["a3_sin"], fourier["a3_cos"]) + math.pi / 2) % math.tau - math.pi / 2
+    return {
+        "period_for_amplitude": math.log10(cycle_days) + 0.2 * amplitude_mag,
+        "period_for_rise": math.log10(cycle_days) - 0.5 * fourier["rise_share"],
+        "phi31_for_period_rad": phi31_rad - 4 * cycle_days,
+    }
+
+
 def fold_features(sample: Sample, fit: FoldedFit, cycle_days: float) -> dict[str, float]:
     """Features of the points themselves, folded. Points far from the fit count for less."""
     fit_mag = fit(sample.time)
@@ -161,8 +176,10 @@ def fold_features(sample: Sample, fit: FoldedFit, cycle_days: float) -> dict[str
     weight = sample.weight / np.maximum(np.abs(sigmas) / _OUTLIER_SIGMA, 1) ** 3 + 1e-12
     robust = dataclasses.replace(sample, weight=weight / weight.sum())
     phase = (sample.time - fit.epoch - fit.period * fit.mag.argmax() / len(fit.mag)) / cycle_days
+    fourier = _fourier(robust, phase)
     return (
-        _fourier(robust, phase)
+        fourier
+        | _rr_lyrae_relations(fourier, fit.amplitude_mag, cycle_days)
         | _profile(robust, phase)
         | _orbit_levels(robust, phase, fit.amplitude_mag)
         | _modulation(sample, fit, fit_mag, sigmas, cycle_days)

@@ -71,6 +71,13 @@ _SHAPE = (
     Feature("a4_cos", "", "(A4 / A1) cos(phi4 - 4 phi1)."),
     Feature("a4_sin", "", "(A4 / A1) sin(phi4 - 4 phi1)."),
     Feature("rise_share", "", "Share of the cycle from minimum to maximum light."),
+    Feature(
+        "period_for_amplitude",
+        "",
+        "log10(cycle_days) + 0.2 fit_amplitude_mag: the shift in Bailey's diagram.",
+    ),
+    Feature("period_for_rise", "", "log10(cycle_days) - 0.5 rise_share."),
+    Feature("phi31_for_period_rad", "rad", "phi3 - 3 phi1, from -pi/2 to 3 pi/2, less 4 cycle_days."),
     Feature("profile_1", "", "Level 0.03 to 0.07 cycles from the minimum, from 0 (brightest bin) to 1."),
     Feature("profile_2", "", "Level 0.07 to 0.12 cycles from the minimum."),
     Feature("profile_3", "", "Level 0.12 to 0.19 cycles from the minimum."),

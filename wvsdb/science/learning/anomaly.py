@@ -7,7 +7,7 @@ colour. A Cepheid looks like an RR Lyrae star at a period that none has, and is 
 
 import numpy as np
 
-from wvsdb.science.arrays import Floats, Floats32, Ints
+from wvsdb.science.arrays import Floats, Floats32, Ints, Mask
 from wvsdb.science.classification.anomaly import (
     AMPLITUDE,
     COLOUR,
@@ -31,7 +31,8 @@ ANOMALY_FEATURES = (
     *("period_log_fap", "gls_power", "stetson_l", "amplitude_ratio", "band_correlation"),
 )
 
-ANOMALOUS_SHARE = 0.04  # of stars like the training set's
+# Of stars like the training set's, this share may be unknown for any reason, and at least this as anomalous.
+UNKNOWN_SHARE, LEAST_ANOMALOUS_SHARE = 0.047, 0.01
 MOST_OF_ONE_CLASS = 0.1  # a rare class is strange by its rarity, and must not be lost for it
 
 _N_ROUNDS, _TREES_PER_ROUND, _N_FOLDS, _M_TRY = 24, 5, 4, 6
@@ -67,9 +68,13 @@ def grow_anomaly_forest(matrix: Floats32, truth: Ints, seed: int, jobs: int) -> 
     return Forest.joined(parts), (strange_votes / n_votes).astype(np.float32)
 
 
-def anomaly_limits(scores: Floats32, truth: Ints) -> Floats:
-    """For each class, the score past which a star is unknown. It takes a majority of the trees at least."""
-    overall = max(float(np.quantile(scores, 1 - ANOMALOUS_SHARE)), 0.5)
+def anomaly_limits(scores: Floats32, truth: Ints, is_unknown: Mask) -> Floats:
+    """For each class, the score past which a star is unknown. It takes a majority of the trees at least.
+
+    `is_unknown` marks the training stars that are so for another reason.
+    """
+    share = max(UNKNOWN_SHARE - float(is_unknown.mean()), LEAST_ANOMALOUS_SHARE)
+    overall = max(float(np.quantile(np.where(is_unknown, 0, scores), 1 - share)), 0.5)
     own = [np.quantile(scores[truth == index], 1 - MOST_OF_ONE_CLASS) for index in range(truth.max() + 1)]
     return np.maximum(np.array(own, np.float64), overall)
 

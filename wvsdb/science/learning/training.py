@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats32, Ints
 from wvsdb.science.classes import BUILT_IN_CLASSES, UNKNOWN, VariableClass, top_level
 from wvsdb.science.classification.anomaly import without_chance_periods
-from wvsdb.science.classification.decision import TOO_FEW_POINTS
+from wvsdb.science.classification.decision import TOO_FEW_POINTS, objection
 from wvsdb.science.classification.inputs import feature_columns, feature_matrix
 from wvsdb.science.classification.model import MAX_SEED, MAX_TRAINING_STARS, TITLE, Model, vote_shares
 from wvsdb.science.features import EXTENDED_FEATURES, FEATURE_VERSION, Measurement
@@ -154,7 +154,7 @@ def train_model(
     aperiodic = {entry.code for entry in known_classes if not entry.periodic}
     systems = Counter(measurement.system for measurement in measurements)
     enough_stars = min(MIN_SYSTEM_STARS, max(systems.values()))
-    return Model(
+    model = Model(
         title=title,
         classes=stars.classes,
         periodic_classes=tuple(code for code in stars.classes if code not in aperiodic),
@@ -177,11 +177,15 @@ def train_model(
         calibration=fit_calibration(vote_shares(votes), stars.targets, mix),
         anomaly_forest=anomaly_forest,
         anomaly_features=ANOMALY_FEATURES,
-        anomaly_limits=dict(
-            zip(stars.classes, anomaly_limits(anomaly_scores, stars.truth).tolist(), strict=True)
-        ),
+        anomaly_limits={},
         training_anomaly=anomaly_scores,
     )
+    winners = model.add_up(model.label_probabilities(votes)).argmax(axis=1).tolist()
+    reasons = [
+        objection(model, each, stars.classes[at]) for each, at in zip(measurements, winners, strict=True)
+    ]
+    limits = anomaly_limits(anomaly_scores, stars.truth, np.array([each is not None for each in reasons]))
+    return replace(model, anomaly_limits=dict(zip(stars.classes, limits.tolist(), strict=True)))
 
 
 def _check_classes(counts: Counter[str]) -> None:
