@@ -1,11 +1,13 @@
 """Forecast a sparsely sampled star from its period. Each back-test finds the period afresh from its own past."""
 
+import functools
 import itertools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wvsdb.cores import on_threads
 from wvsdb.errors import InputError
 from wvsdb.science.arrays import Floats
 from wvsdb.science.forecast.result import Forecast, History, Request, Skill, Track, Trials
@@ -79,17 +81,19 @@ def _until(curve: PreparedCurve, time: float) -> PreparedCurve:
 
 def _folds(curve: PreparedCurve, level: float, given_days: float | None) -> list[_Fold]:
     """Each of the last years, or tenths of a short curve, as forecast from what came before it."""
-    band, folds = curve.first, []
+    band = curve.first
     fold_days = min(_YEAR_DAYS, np.ptp(band.time) / _MIN_FOLDS_A_SPAN)
     edges = np.searchsorted(band.time, band.time[-1] - fold_days * np.arange(_N_FOLDS, -1, -1), "right")
-    for start, end in itertools.pairwise(edges):
-        if MIN_POINTS <= start < end:
-            star, time = Star(_until(curve, band.time[start - 1]), given_days), band.time[start:end]
-            track, without_trees = star.track(0, time, level)
-            folds.append(
-                _Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time))
-            )
-    return folds
+
+    def fold(start: int, end: int) -> _Fold:
+        star, time = Star(_until(curve, band.time[start - 1]), given_days), band.time[start:end]
+        track, without_trees = star.track(0, time, level)
+        return _Fold(star.knowledge, track, band.mag[start:end], without_trees, _baselines(star, time))
+
+    spans = itertools.pairwise(edges)
+    return on_threads(
+        functools.partial(fold, start, end) for start, end in spans if MIN_POINTS <= start < end
+    )
 
 
 def _baselines(star: Star, time: Floats) -> dict[str, Floats]:
