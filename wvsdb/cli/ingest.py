@@ -24,9 +24,7 @@ def ingest(
     ] = None,
     replaces: Annotated[
         bool,
-        typer.Option(
-            "--replace", help="Let a new reduction replace another survey's magnitudes at its times."
-        ),
+        typer.Option("--replace", help="Let these magnitudes replace the stored ones at the same times."),
     ] = False,
     watched: Annotated[
         bool,

@@ -69,7 +69,7 @@ def ingest(
     """Load files, and report on each in order. A refused file does not stop the others.
 
     Ids without positions belong to `dataset`, by default the folder of the table of sources or of the file.
-    With `replaces`, a new reduction of a survey other than WISE takes the place of the stored one.
+    With `replaces`, a file's magnitudes take the place of the stored ones at the same times.
     """
     table = read_sources(sources_path) if sources_path else None
     options = _Options(

@@ -89,6 +89,21 @@ def test_a_copy_with_fewer_decimals_adds_only_its_new_times():
     np.testing.assert_allclose(found["mag1"], np.r_[MAG[:30], MAG[30:].round(2)], atol=1e-5)
 
 
+@pytest.mark.parametrize("decimals", [3, 4, 5])
+def test_a_copy_with_coarser_times_is_the_same_exposures_in_either_order(decimals):
+    fine, coarse = rows(MJD[:30] + 1.234e-5, MAG[:30]), rows((MJD + 1.234e-5).round(decimals), MAG)
+    assert len(merged(fine, coarse)) == len(merged(coarse, fine)) == 40
+
+
+@pytest.mark.parametrize(("survey", "decimals"), [("WISE", 4), ("ZTF", 3), ("ZTF", 2)])
+def test_a_replacement_leaves_one_row_at_each_time(survey, decimals):
+    loads = rows(MJD.round(2) if decimals == 2 else MJD, MAG), rows(MJD.round(decimals)[10:], MAG[10:] + 1)
+    [series] = merge_curves(
+        [LightCurve("star", (Series(survey, "r", each),)) for each in loads], "replace"
+    ).series
+    np.testing.assert_allclose(series.exposures["mag1"], MAG + (np.arange(40) >= 10), atol=1e-5)
+
+
 @pytest.mark.parametrize("shift_mag", [0.5, -0.5, 0.3 * (np.arange(40) == 7)])
 def test_other_magnitudes_at_the_same_times_are_refused_or_replace_the_old(shift_mag):
     loads = rows(MJD[:30], MAG[:30]), rows(MJD[5:], (MAG + shift_mag)[5:])

@@ -18,7 +18,9 @@ from wvsdb.science.lightcurve.curve import (
     median_position,
 )
 from wvsdb.science.lightcurve.merge import (
+    SAME_FRAME_DAYS,
     SAME_TIME_DAYS,
+    at_times_of,
     count_copies,
     is_tidy,
     magnitudes,
@@ -61,7 +63,7 @@ def merge_curves(curves: Sequence[LightCurve], on_conflict: OnConflict = "refuse
 
 def _are_multiples(times_days: Floats, step_days: float) -> bool:
     steps = times_days / step_days
-    return np.allclose(steps, steps.round(), rtol=0, atol=1e-6)
+    return np.allclose(steps, steps.round(), rtol=0, atol=1e-5)
 
 
 def _require_unrounded_times(series: Series, name: str) -> None:
@@ -82,6 +84,11 @@ def _require_unrounded_times(series: Series, name: str) -> None:
 def _merge_loads(parts: Sequence[Series], name: str, on_conflict: OnConflict) -> tuple[Series, ...]:
     """Like `merge_series`, for parts that may repeat one another under another survey or reduction."""
     wise = [part for part in parts if part.survey == WISE]
+    if on_conflict == "replace" and wise and wise[-1] is parts[-1]:
+        wise[:-1] = [
+            replace(each, exposures=_apart_from(each.exposures, wise[-1].exposures, SAME_FRAME_DAYS))
+            for each in wise[:-1]
+        ]
     merged = {(each.survey, each.band): each for each in merge_series(wise)}
     for part in (part for part in parts if part.survey != WISE):
         (part,) = merge_series([part])
@@ -118,8 +125,27 @@ def _naming_both(earlier: Series, later: Series) -> Series | None:
     return earlier if 2 * n_copies > len(later.exposures) else None
 
 
+def _apart_from(rows: Records, others: Records, tolerance_days: float) -> Records:
+    return rows.compress(~at_times_of(rows, others, tolerance_days)[1])
+
+
+def _with_finer_times(rows: Records, others: Records) -> Records:
+    """If the times of `rows` are those of `others` cut to three or four decimals, with their times."""
+    for step_days in (1e-3, 1e-4):
+        if _are_multiples(rows["mjd"], step_days) and not _are_multiples(others["mjd"], step_days):
+            twins, is_near = at_times_of(rows, others, 0.51 * step_days)
+            if 2 * np.count_nonzero(is_near) > min(len(rows), len(others)):
+                rows = rows.copy()
+                rows["mjd"][is_near] = others["mjd"][twins[is_near]]
+            break
+    return rows
+
+
 def _of_one_reduction(earlier: Records, later: Records, name: str, on_conflict: OnConflict) -> Records:
     """The rows of two merged arrays. If they mostly share their times, they are the same exposures."""
+    earlier, later = _with_finer_times(earlier, later), _with_finer_times(later, earlier)
+    if on_conflict == "replace":
+        return np.concatenate([_apart_from(earlier, later, SAME_TIME_DAYS), later])
     rows = np.concatenate([earlier, later])
     order = np.argsort(rows["mjd"], kind="stable")
     rows, is_later = rows.take(order), order >= len(earlier)
@@ -139,8 +165,6 @@ def _of_one_reduction(earlier: Records, later: Records, name: str, on_conflict: 
     after = np.searchsorted(known, keys)
     gap_mag = np.abs(known[np.clip([after - 1, after], 0, len(known) - 1)] - keys).min(axis=0)
     is_copy = is_later & (gap_mag <= _ROUNDING_MAG)
-    if on_conflict == "replace":
-        return rows.compress(is_later | ~is_shared)
     if len(disputed := np.setdiff1d(shared, moment[is_copy])):
         first_mjd = rows["mjd"][np.argmax(moment == disputed[0])]
         raise InputError(

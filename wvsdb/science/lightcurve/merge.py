@@ -75,7 +75,7 @@ def same_exposures(left: Records, right: Records) -> bool:
 
 def count_copies(left: Records, right: Records) -> tuple[int, int]:
     """Of the `left` rows, how many the merged `right` has at the same time and magnitude, and at the same time."""
-    twins, same_time = _at_times_of(left, right, SAME_FRAME_DAYS)
+    twins, same_time = at_times_of(left, right, SAME_FRAME_DAYS)
     same_value = same_time & (np.abs(right["mag1"][twins] - left["mag1"]) < _SAME_MAG)
     return int(same_value.sum()), int(same_time.sum())
 
@@ -86,7 +86,7 @@ def share_measurements(left: Records, right: Records) -> bool:
     return n_copies >= max(n_shared / 2, min(_CONVINCING_MATCHES, len(left), len(right)))
 
 
-def _at_times_of(rows: Records, others: Records, tolerance_days: float) -> tuple[Ints, Mask]:
+def at_times_of(rows: Records, others: Records, tolerance_days: float) -> tuple[Ints, Mask]:
     """For each row, the first of the sorted `others` at its time, and whether there is one."""
     after = np.minimum(np.searchsorted(others["mjd"], rows["mjd"] - tolerance_days), len(others) - 1)
     return after, np.abs(others["mjd"][after] - rows["mjd"]) <= tolerance_days
@@ -147,7 +147,7 @@ def _frames_by_time(rows: Records) -> Ints:
     known = frame != NO_FRAME
     if known.all() or not known.any():
         return frame
-    after, is_near = _at_times_of(rows, rows.compress(known), SAME_FRAME_DAYS)
+    after, is_near = at_times_of(rows, rows.compress(known), SAME_FRAME_DAYS)
     return np.where(~known & is_near, frame[known][after], frame)
 
 
