@@ -32,7 +32,8 @@ BEGIN
         c.probability, c.probabilities, c.anomaly_score, c.period_days, c.period_err_days, c.period_verdict,
         c.rival_period_days, c.rival_kind, c.second_period_days, c.epoch_bjd, c.sample, c.flags,
         CASE WHEN c.class IS NOT NULL THEN 'model' END, CASE WHEN c.period_days IS NOT NULL THEN 'model' END,
-        f.gls_period_days, f.amplitude_mag, f.w1_mag, f.w1_err_mag, f.w2_mag, f.w2_err_mag, f.n_epochs
+        f.gls_period_days, CASE WHEN c.class <> 'CST' THEN f.amplitude_mag END,
+        f.w1_mag, f.w1_err_mag, f.w2_mag, f.w2_err_mag, f.n_epochs
     FROM (SELECT DISTINCT unnest(source_ids) AS id) AS ids
     LEFT JOIN LATERAL (
         SELECT * FROM wvsdb.classifications WHERE source_id = id ORDER BY classification_id DESC LIMIT 1

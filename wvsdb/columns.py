@@ -102,7 +102,7 @@ CATALOG = (
     Field(
         "amplitude_mag",
         float,
-        "Peak-to-peak amplitude in W1, or in the star's main band.",
+        "Peak-to-peak amplitude in W1, or in the star's main band; none for a constant.",
         "mag",
         ucd="src.var.amplitude",
     ),

@@ -20,6 +20,7 @@ FLAG_MEANINGS = {
     "untrained_survey": "The model was not trained for this survey or these bands.",
     "not_variable": "No sign that it varies.",
     "too_noisy": "No variation shows, but the noise could hide a large one.",
+    "unexplained_variation": "It varies, but like none of the model's classes.",
     "unproven_eclipse": "Its dips have no period, and may be bad frames.",
     "anomalous": "Unlike the model's training stars.",
     "below_threshold": "The likeliest class is below its threshold.",

@@ -62,6 +62,8 @@ def catalog_row(model: Model, measurement: Measurement, decision: Decision) -> R
     row |= {name: or_none(measurement[name]) for name in _MEASURED}
     row |= {name: or_none(getattr(decision, name)) for name in _DECIDED}
     row |= {f"p_{code.lower()}": decision.probabilities.get(code) for code in PROBABILITY_CLASSES}
+    if decision.class_code == "CST":  # what spread it has is its outliers'
+        row["amplitude_mag"] = None
     return row | {
         "class": decision.class_code,
         "n_epochs": None if math.isnan(measurement["n_epochs"]) else int(measurement["n_epochs"]),

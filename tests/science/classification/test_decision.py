@@ -38,7 +38,6 @@ def test_a_star_gets_the_same_answer_alone_and_in_a_batch(toy_model, toy_trainin
         ({"system": "WISE W1"}, "untrained_survey"),
         ({"verdict": "none", "variability_sigma": 1.0}, "not_variable"),
         ({"verdict": "none"}, "not_variable"),
-        ({"cycle_days": 0.131, "variability_sigma": 2.0}, "not_variable"),
         ({"cycle_days": 0.131, "variability_sigma": 9.0, "fit_amplitude_mag": 0.05}, "not_variable"),
     ],
 )
@@ -63,16 +62,28 @@ def test_dips_with_no_period_make_an_algol_only_in_a_sparse_curve_of_good_frames
 
 
 def test_a_large_wave_at_two_orbits_is_the_stars_own(toy_model):
-    (decision,) = decide(toy_model, [typical("EW", cycle_days=0.131, variability_sigma=9.0)])
+    (decision,) = decide(toy_model, [typical("EW", cycle_days=0.131, variability_sigma=2.0)])
     assert "not_variable" not in decision.flags
 
 
 @pytest.mark.parametrize(
-    ("hidden_mag", "code", "flags"), [(0.1, "CST", ()), (0.9, "unknown", ("too_noisy",))]
+    ("changes", "flags"),
+    [
+        ({"detectable_amplitude_mag": 0.1, "variability_sigma": 3, "gap_step_mag": 0.1}, ()),
+        ({"detectable_amplitude_mag": 0.9}, ("too_noisy",)),
+        ({"variability_sigma": 11}, ("unexplained_variation",)),
+        ({"gap_step_mag": 0.6}, ("unexplained_variation",)),
+    ],
 )
-def test_noise_that_could_hide_a_large_variation_proves_no_constant(toy_model, hidden_mag, code, flags):
-    (decision,) = decide(toy_model, [typical("CST", detectable_amplitude_mag=hidden_mag)])
-    assert (decision.class_code, decision.flags) == (code, flags)
+def test_a_star_is_constant_only_if_a_large_variation_is_ruled_out(toy_model, changes, flags):
+    (decision,) = decide(toy_model, [typical("CST", **changes)])
+    assert (decision.class_code, decision.flags) == ("unknown" if flags else "CST", flags)
+
+
+def test_an_explanation_starts_from_the_mix_that_the_trees_saw():
+    stars = toy_stars({"EW": 3150})[0]
+    model = train_model(stars, ["EW"] * 3000 + ["RR"] * 150, feature_names=PAPER_FEATURES, n_trees=25)
+    assert explain(model, typical("EW")).base["RR"] == pytest.approx(150 / (150 + 3000 * 20**-0.4), abs=0.002)
 
 
 @pytest.mark.parametrize("changes", [{"cycle_days": 8.0}, {"fit_amplitude_mag": 4.0}])

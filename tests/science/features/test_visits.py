@@ -49,6 +49,11 @@ def test_a_step_at_the_hibernation_or_a_few_smeared_frames_are_no_change(fault):
     assert measured(fault)["visit_sigma"] < 2.5
 
 
+def test_a_step_at_the_hibernation_is_measured_apart():
+    assert measured(0)["gap_step_mag"] == 0
+    assert 0.7 < measured(0.8 * (TIME < 56000))["gap_step_mag"] < 0.8
+
+
 def test_a_wave_of_the_detectable_amplitude_shows_at_ten_sigma():
     wave = measured(0)["detectable_amplitude_mag"] / 2 * np.sin(TIME * 7.3)
     assert np.sqrt(2 * np.sum((wave / ERR) ** 2)) == pytest.approx(10, rel=0.05)

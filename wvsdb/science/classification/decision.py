@@ -21,6 +21,7 @@ TOO_FEW_POINTS = "too_few_points"
 UNTRAINED_SURVEY = "untrained_survey"
 NOT_VARIABLE = "not_variable"
 TOO_NOISY = "too_noisy"
+UNEXPLAINED_VARIATION = "unexplained_variation"
 UNPROVEN_ECLIPSE = "unproven_eclipse"
 ANOMALOUS = "anomalous"
 BELOW_THRESHOLD = "below_threshold"
@@ -29,6 +30,7 @@ UNKNOWN_REASONS = (
     UNTRAINED_SURVEY,
     NOT_VARIABLE,
     TOO_NOISY,
+    UNEXPLAINED_VARIATION,
     UNPROVEN_ECLIPSE,
     ANOMALOUS,
     BELOW_THRESHOLD,
@@ -42,6 +44,8 @@ PERIOD_FROM_CLASS = "period_from_class"
 MIN_VARIABILITY_SIGMA, MIN_VARIABILITY_SIGMA_UNAIDED = 3.0, 4.0
 # A curve that could hide a variation this large, as great as any RR Lyrae star's in W1, proves no star constant.
 MAX_HIDDEN_AMPLITUDE_MAG = 0.5
+# Hardly any constant varies this clearly, or reads this differently after WISE's hibernation.
+MAX_CONSTANT_SIGMA, MAX_CONSTANT_STEP_MAG = 6.0, 0.3
 # WISE's scans repeat every second orbit, and so do their faults. Only a large wave there is the star's.
 _TWO_ORBITS_DAYS = (0.125, 0.137)
 
@@ -158,16 +162,23 @@ def objection(model: Model, measurement: Measurement, code: str) -> str | None:
         measurement.system.startswith(WISE)
         and _TWO_ORBITS_DAYS[0] < measurement["cycle_days"] < _TWO_ORBITS_DAYS[1]
     )
-    varies = measurement["variability_sigma"] >= least_sigma
-    if is_two_orbits:
-        varies = varies and measurement["fit_amplitude_mag"] >= ALTERNATION_MAG
-    else:
-        varies = varies or measurement.period_verdict != "none"
+    varies = measurement.period_verdict != "none" or measurement["variability_sigma"] >= least_sigma
+    if is_two_orbits and not measurement["fit_amplitude_mag"] >= ALTERNATION_MAG:
+        varies = False
     if code in model.periodic_classes and not varies:
         return NOT_VARIABLE
-    if code == "CST" and measurement["detectable_amplitude_mag"] > MAX_HIDDEN_AMPLITUDE_MAG:
-        return TOO_NOISY
+    if code == "CST":
+        return _doubt_of_constancy(measurement)
     return UNPROVEN_ECLIPSE if code == "EA" and _may_be_bad_frames(measurement) else None
+
+
+def _doubt_of_constancy(measurement: Measurement) -> str | None:
+    if (
+        measurement["variability_sigma"] > MAX_CONSTANT_SIGMA
+        or measurement["gap_step_mag"] > MAX_CONSTANT_STEP_MAG
+    ):
+        return UNEXPLAINED_VARIATION
+    return TOO_NOISY if measurement["detectable_amplitude_mag"] > MAX_HIDDEN_AMPLITUDE_MAG else None
 
 
 def _may_be_bad_frames(measurement: Measurement) -> bool:

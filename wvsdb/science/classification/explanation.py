@@ -7,6 +7,7 @@ import numpy as np
 
 from wvsdb.science.classification.model import Model
 from wvsdb.science.features import Measurement
+from wvsdb.science.forest.bagging import typical_rows
 from wvsdb.science.forest.paths import Counts, contributions, label_counts
 
 
@@ -22,14 +23,15 @@ class Explanation:
     """For each class, `base` plus every feature's shift is the share of the `votes`."""
 
     class_code: str  # the most probable class, whether or not the star is then called unknown
-    base: dict[str, float]  # the mix of the training set
+    base: dict[str, float]  # the mix of the stars that a tree was grown on
     votes: dict[str, float]
     contributions: tuple[Contribution, ...]  # those that move `class_code` most come first
 
 
 @functools.lru_cache(maxsize=1)
 def _label_counts(model: Model) -> Counts:
-    return label_counts(model.forest, model.matrix, model.targets)
+    rows = typical_rows(model.draw_chances)
+    return label_counts(model.forest, model.matrix[rows], model.targets[rows])
 
 
 def explain(model: Model, measurement: Measurement, *, training_row: int = -1) -> Explanation:

@@ -134,6 +134,7 @@ _SCATTER = (
         "visit_sigma", "", "Significance of changes in the visits' levels, but for a step at a long gap."
     ),
     Feature("visit_scatter_mag", "mag", "Standard deviation of those levels, less what noise would give."),
+    Feature("gap_step_mag", "mag", "Change of level across gaps of over 600 d, less three times its error."),
     Feature("visit_roughness", "", "Half their mean squared step, over their variance."),
     Feature("visit_alternation", "", "Their change over two visits, over that over one; low for a blend."),
 )

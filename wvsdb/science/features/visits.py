@@ -31,6 +31,13 @@ def _weighted_offsets(levels: Floats, counts: Ints, eras: Ints) -> Floats:
     return np.asarray((levels - means[eras]) * np.sqrt(counts))
 
 
+def _largest_step_mag(levels: Floats, counts: Ints, eras: Ints, variance: float) -> float:
+    totals = np.bincount(eras, counts)
+    means, totals = np.bincount(eras, levels * counts)[totals > 0] / totals[totals > 0], totals[totals > 0]
+    errors = np.sqrt(variance * (1 / totals[1:] + 1 / totals[:-1]))
+    return float(np.max(np.abs(np.diff(means)) - 3 * errors, initial=0))
+
+
 def visit_features(first: Band, second: Band | None, pairs: Pairs | None, sample: Sample) -> dict[str, float]:
     levels, counts = _levels(sample.visit, sample.mag)
     # Even a constant star can read differently after WISE's hibernation, so each side has its own mean.
@@ -49,6 +56,7 @@ def visit_features(first: Band, second: Band | None, pairs: Pairs | None, sample
     features = {
         "visit_sigma": (np.cbrt(chi2 / n_free) - 1 + spread) / math.sqrt(spread),  # Wilson and Hilferty
         "visit_scatter_mag": math.sqrt(max(offsets @ offsets - n_free * variance, 0) / n.sum()),
+        "gap_step_mag": _largest_step_mag(levels[is_full], n, eras[is_full], variance),
     }
     if len(n) < 4:
         return features

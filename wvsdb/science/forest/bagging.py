@@ -50,6 +50,11 @@ def bootstrap(state: NDArray[np.uint64], chances: Ints) -> NDArray[np.int32]:
     return draws
 
 
+def typical_rows(chances: Ints) -> Ints:
+    """Rows, evenly spaced, whose mix of labels is that of the trees' samples."""
+    return np.flatnonzero(np.diff(np.cumsum(chances) // chances.max(), prepend=0))
+
+
 def rows_out_of_bag(seed: int, tree: int, chances: Ints) -> Ints:
     return np.flatnonzero(bootstrap(random_state(seed, tree), chances) == 0)
 

@@ -108,6 +108,12 @@ def dwarf_nova(rng: Rng, time: Floats) -> Signal:
     return _aperiodic(mag, mag * rng.uniform(0.85, 1.05), rng.uniform(0, 0.5))
 
 
+def flickering(rng: Rng, time: Floats) -> Signal:
+    """An accreting white dwarf, or a jet, that changes from one exposure to the next."""
+    mag = log_uniform(rng, 0.04, 0.4) * red_noise(rng, time, log_uniform(rng, 0.005, 0.3))
+    return _aperiodic(mag, mag * rng.uniform(0.8, 1.2), rng.uniform(-0.05, 0.9))
+
+
 def dusty_star(rng: Rng, time: Floats) -> Signal:
     """A Be star that builds and loses a disc, or a giant that puffs dust or varies with no period."""
     drive = smooth_noise(rng, time, log_uniform(rng, 150, 1500))
