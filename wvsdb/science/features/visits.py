@@ -8,7 +8,7 @@ from wvsdb.science.arrays import Floats, Ints
 from wvsdb.science.features.sample import Pairs, Sample, correlation, median
 from wvsdb.science.lightcurve.curve import Band
 from wvsdb.science.lightcurve.noise import MAD_TO_SIGMA
-from wvsdb.science.periods.series import LONG_GAP_DAYS
+from wvsdb.science.periods.series import LONG_GAP_DAYS, number_visits
 
 _MIN_VISIT_POINTS = 3
 _LEVEL_NOISE = 1.15  # an interquartile mean's error over a plain mean's
@@ -41,9 +41,7 @@ def _largest_step_mag(levels: Floats, counts: Ints, eras: Ints, variance: float)
 def visit_features(first: Band, second: Band | None, pairs: Pairs | None, sample: Sample) -> dict[str, float]:
     levels, counts = _levels(sample.visit, sample.mag)
     # Even a constant star can read differently after WISE's hibernation, so each side has its own mean.
-    eras = np.cumsum(
-        np.diff(sample.time[np.cumsum(counts) - 1], prepend=sample.time[0]) > LONG_GAP_DAYS, dtype=np.int64
-    )
+    eras = number_visits(sample.time[np.cumsum(counts) - 1], LONG_GAP_DAYS)
     is_full = counts >= _MIN_VISIT_POINTS
     offsets, n = _weighted_offsets(levels, counts, eras), counts[is_full]
     if (n_free := len(n) - np.count_nonzero(np.bincount(eras[is_full]))) < 1:
