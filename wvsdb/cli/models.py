@@ -46,7 +46,7 @@ def promote(
     from wvsdb.errors import WvsdbError
     from wvsdb.store import models
     from wvsdb.workflows.database import open_database
-    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, harm_of_promoting, load, refuse_if_harmful
+    from wvsdb.workflows.models import COMPARISON_COLUMNS, compare, load, refuse_if_harmful
 
     with open_database(url) as conn:
         new = load(conn, model)
@@ -65,11 +65,9 @@ def promote(
             print_rows(COMPARISON_COLUMNS, comparison.rows, output_format)
             tell("\n".join(comparison.notes))
             if unless_worse:
-                refuse_if_harmful(conn, new, comparison)
-            elif harm := harm_of_promoting(conn, new, comparison):
-                tell(harm)
-                if sys.stdin.isatty() and not dry_run:
-                    typer.confirm("Promote it all the same?", abort=True, err=True)
+                refuse_if_harmful(new, comparison)
+            elif comparison.harm and sys.stdin.isatty() and not dry_run:
+                typer.confirm("Promote it all the same?", abort=True, err=True)
         if not dry_run:
             models.promote(conn, new.name)
             tell(f"Promoted {new.name}. `wvsdb work` reclassifies the stored sources with it.")

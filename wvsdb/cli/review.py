@@ -136,7 +136,7 @@ def close(
         if not promote:
             tell(f"To use the new model: wvsdb models promote {closed.model.name}")
             return
-        refuse_if_harmful(conn, closed.model, closed.comparison)
+        refuse_if_harmful(closed.model, closed.comparison)
         models.promote(conn, closed.model.name)
     with progress("Classifying") as show:
         summary = work(url, jobs, until_idle=True, on_progress=show)

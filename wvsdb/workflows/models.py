@@ -22,7 +22,7 @@ COMPARISON_COLUMNS = ("class", "test_stars", "right_current", "right_new", "unkn
 class Comparison:
     rows: list[tuple[object, ...]]  # `COMPARISON_COLUMNS`: each class, then "all"
     notes: list[str]
-    is_worse: bool = False  # the new model gets fewer stars right, beyond chance
+    harm: str | None  # the note that says why the catalogue would be the worse for the new model
 
 
 def load(conn: Connection, reference: str | None) -> Model:
@@ -36,12 +36,13 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
     from wvsdb.store.samples import TRAIN
     from wvsdb.workflows.labelled import as_labelled, held_out_stars, is_simulated, recorded_stars, unseen_by
 
-    notes = _losses(conn, current, new)
+    forgotten = _forgotten_classes(conn, new)
+    notes = list(filter(None, [forgotten, _forgotten_systems(current, new)]))
     trained_on = {star.source_id for star in recorded_stars(conn, current, TRAIN)}
     held_out = [star for star in held_out_stars(conn, new) if star.source_id not in trained_on]
     stars = as_labelled(conn, unseen_by(current, held_out))
     if not stars:
-        return Comparison([], ["No labelled star here can test both models.", *notes])
+        return Comparison([], ["No labelled star here can test both models.", *notes], forgotten)
     if any(map(is_simulated, stars)):
         notes.append("These test stars include simulated ones.")
     truth = np.array([star.class_code for star in stars])
@@ -65,40 +66,31 @@ def compare(conn: Connection, current: Model, new: Model) -> Comparison:
         verdict = "The new model gets more stars right (McNemar's test, p < 0.05)."
     else:
         verdict = f"The difference in stars right could be chance (McNemar's test, p = {p_value:.2f})."
-    return Comparison(rows, [verdict, *notes], is_worse)
+    return Comparison(rows, [verdict, *notes], forgotten or (verdict if is_worse else None))
 
 
-def harm_of_promoting(conn: Connection, model: Model, comparison: Comparison) -> str | None:
-    """Why the catalogue would be the worse for this model, if it would."""
-    # The comparison covers only the new model's classes, so it cannot show the harm of forgetting one.
-    if lost := classes_in_use_beyond(conn, model.classes):
-        return (
-            f"It has not learnt {', '.join(lost)}, so the {sum(lost.values()):,} stars that are so classified "
-            "would become unknown or get another class."
-        )
-    return "It is worse than the current model on the test stars." if comparison.is_worse else None
-
-
-def refuse_if_harmful(conn: Connection, model: Model, comparison: Comparison) -> None:
-    if harm := harm_of_promoting(conn, model, comparison):
+def refuse_if_harmful(model: Model, comparison: Comparison) -> None:
+    if comparison.harm:
         raise InputError(
-            f"{model.name} was not promoted. {harm} Train on more labels or, to use it all the same, "
+            f"{model.name} was not promoted. {comparison.harm} Train on more labels or, to use it all the same, "
             f"run `wvsdb models promote {model.name}`."
         )
 
 
-def _losses(conn: Connection, current: Model, new: Model) -> list[str]:
-    """What the current model can do and the new one cannot."""
-    notes = []
-    if dropped := [code for code in current.classes if code not in new.classes]:
-        notes.append(
-            f"The new model does not know {', '.join(dropped)}: such stars become unknown or another class."
-        )
-    if systems := [system for system in current.systems if system not in new.systems]:
-        notes.append(
-            f"The new model saw no stars with only {' or '.join(systems)}: such stars become unknown."
-        )
-    return notes
+def _forgotten_classes(conn: Connection, new: Model) -> str | None:
+    """The test stars are of the new model's classes only, so they cannot show this loss."""
+    if not (lost := classes_in_use_beyond(conn, new.classes)):
+        return None
+    return (
+        f"It has not learnt {', '.join(lost)}, so the {sum(lost.values()):,} stars that are so classified "
+        "would become unknown or get another class."
+    )
+
+
+def _forgotten_systems(current: Model, new: Model) -> str | None:
+    if not (systems := [system for system in current.systems if system not in new.systems]):
+        return None
+    return f"The new model saw no stars with only {' or '.join(systems)}: such stars become unknown."
 
 
 def export_model(model: Model, path: Path | None, *, overwrite: bool = False) -> Path:
